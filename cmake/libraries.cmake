@@ -1,0 +1,26 @@
+# The large libraries link statically: loading them as shared objects would cost every command 19 ms.
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(spdlog REQUIRED)
+find_program(PROTOC protoc REQUIRED)
+find_program(GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
+
+function(static_library name)
+  add_library(lib::${name} INTERFACE IMPORTED GLOBAL)
+  list(REMOVE_DUPLICATES ARGN)
+  list(TRANSFORM ARGN REPLACE "(.+)" "-l:lib\\1.a")
+  list(JOIN ARGN "," archives)
+  target_link_libraries(lib::${name} INTERFACE "-Wl,--start-group,${archives},--end-group" Threads::Threads)
+endfunction()
+
+pkg_check_modules(GRPC REQUIRED grpc++)
+list(REMOVE_ITEM GRPC_STATIC_LIBRARIES dl rt atomic pthread)
+
+static_library(grpc ${GRPC_STATIC_LIBRARIES})
+static_library(protobuf protobuf z)
+static_library(protobuf_lite protobuf-lite)
+static_library(rocksdb rocksdb snappy gflags z bz2 lz4 zstd)
+static_library(crypto crypto)
+static_library(yaml yaml)
+static_library(re2 re2)
+static_library(archive archive zstd)

@@ -1,0 +1,1 @@
+add_layer(formats USES proto_workflow lib::yaml fmt::fmt)

@@ -1,0 +1,1 @@
+add_layer(keeper EXCLUDE "/main\\.cpp$" USES proto_keeper lib::crypto)
