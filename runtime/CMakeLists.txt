@@ -1,2 +1,5 @@
-add_subdirectory(keeper)
-add_layer(runtime EXCLUDE "/runtime/keeper/" USES storage lib::protobuf caf_core spdlog::spdlog)
+file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(part IN LISTS parts)
+  cmake_path(GET part PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
