@@ -1,0 +1,1 @@
+add_layer(security USES lib::crypto)

@@ -1,0 +1,19 @@
+// The client's end of a connection to a cluster.
+#pragma once
+
+#include <memory>
+
+#include "runtime/security/profile.hpp"
+
+namespace grpc {
+class Channel;
+}
+
+namespace troupe::transport {
+
+// A channel to the first of the profile's addresses that answers, over TLS 1.3 and never through a proxy. It trusts
+// only the profile's authority. Host names are resolved now; the connection is made by the first call, and made again
+// within a fraction of a second of the server's return.
+std::shared_ptr<grpc::Channel> connect(const security::Profile& profile);
+
+}  // namespace troupe::transport
