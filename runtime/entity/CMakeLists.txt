@@ -1,0 +1,1 @@
+add_layer(entity USES journal proto_kernel PRIVATE caf_core spdlog::spdlog)
