@@ -1,0 +1,74 @@
+// actor and dead-letter: a look inside the cluster.
+
+#include <fmt/core.h>
+
+#include "cli/cluster.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/view/json.hpp"
+#include "cli/view/report.hpp"
+#include "cli/view/text.hpp"
+
+namespace troupe::cli {
+namespace {
+
+Exit settle(const GlobalOptions& global, const std::string& id, v1::SettleDeadLetterRequest::Action action,
+            const char* outcome) {
+  Result<Client> client = connect_to_cluster(global.profile);
+  if (!client) return report(client.error());
+  if (const Result<> settled = client->settle_dead_letter(id, action); !settled) return report(settled.error());
+  if (global.json) return print_result(json_line(json_object({{"id", id}, {"outcome", outcome}})));
+  return print_result(fmt::format("Dead letter {} is {}.\n", printable(id), outcome));
+}
+
+}  // namespace
+
+Exit list_actors(const GlobalOptions& global, const std::string& kind) {
+  Result<Client> client = connect_to_cluster(global.profile);
+  if (!client) return report(client.error());
+
+  std::vector<v1::Actor> actors;
+  std::string token;
+  do {
+    const auto page = client->list_actors(kind, token);
+    if (!page) return report(page.error());
+    actors.insert(actors.end(), page->actors().begin(), page->actors().end());
+    token = page->next_page_token();
+  } while (!token.empty());
+
+  if (global.json) return print_result(json_line(json_object({{"actors", json_array(actors)}})));
+  return print_result(render_actors(actors, Console().out_palette()));
+}
+
+Exit show_actor(const GlobalOptions& global, const std::string& address) {
+  Result<Client> client = connect_to_cluster(global.profile);
+  if (!client) return report(client.error());
+  const auto actor = client->get_actor(address);
+  if (!actor) return report(actor.error());
+  if (!global.json) return print_result(render_actor(*actor, Console().out_palette()));
+
+  Json::Object object = json_of(*actor).as_object();
+  object.set("state", formats::parse_json(actor->state_json()).value_or(Json()));
+  object.set("timers", json_array(actor->timers()));
+  object.set("effects", json_array(actor->effects()));
+  return print_result(json_line(object));
+}
+
+Exit list_dead_letters(const GlobalOptions& global) {
+  Result<Client> client = connect_to_cluster(global.profile);
+  if (!client) return report(client.error());
+  const auto list = client->list_dead_letters();
+  if (!list) return report(list.error());
+  if (global.json) return print_result(json_line(json_object({{"dead_letters", json_array(list->letters())}})));
+  return print_result(render_dead_letters(*list, wall_time(), Console().out_palette()));
+}
+
+Exit retry_dead_letter(const GlobalOptions& global, const std::string& id) {
+  return settle(global, id, v1::SettleDeadLetterRequest::RETRY, "retried");
+}
+
+Exit drop_dead_letter(const GlobalOptions& global, const std::string& id) {
+  return settle(global, id, v1::SettleDeadLetterRequest::DROP, "dropped");
+}
+
+}  // namespace troupe::cli

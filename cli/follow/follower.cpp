@@ -1,0 +1,174 @@
+#include "cli/follow/follower.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "cli/follow/selection.hpp"
+#include "cli/view/progress.hpp"
+#include "cli/view/status.hpp"
+#include "cli/view/text.hpp"
+
+namespace troupe::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kFrameInterval = 100ms;
+constexpr auto kExplainAfter = 2s;
+
+// Running jobs are asked for output less often when there are many, which bounds the rate of calls.
+std::chrono::milliseconds poll_interval(size_t open_logs) {
+  return std::max<std::chrono::milliseconds>(50ms, 2ms * open_logs);
+}
+
+}  // namespace
+
+Follower::Follower(Client& client, Console& console, FollowOptions options)
+    : client_(client),
+      console_(console),
+      options_(std::move(options)),
+      live_(options_.progress && console.err_is_terminal() && !(options_.logs && console.out_is_pipe())) {
+  if (options_.logs) printer_ = make_log_printer(*options_.logs, board_, console_);
+  client_.on_outage([this](std::string_view message) {
+    console_.err(console_.err_palette().paint(Colour::kYellow, printable(message)) + "\n");
+    console_.flush();
+  });
+}
+
+Follower::~Follower() { client_.on_outage(nullptr); }
+
+Result<> Follower::advance() {
+  if (const Result<> seen = cursor_ ? watch() : look(); !seen) return seen;
+  if (const Result<> printed = read_logs(); !printed) return printed;
+  if (options_.progress) show_progress();
+  return console_.flush_checked();
+}
+
+bool Follower::finished() const {
+  if (!cursor_ || !open_.empty()) return false;
+  if (run_ended_ || options_.job.empty()) return run_ended_;
+  // A job that is not there may yet come from a matrix.
+  if (board_.size() == 0) return board_.run().counts().queued() == 0;
+  return board_.running().empty() && board_.queued().empty();
+}
+
+Result<> Follower::follow_to_end() {
+  while (!finished()) {
+    if (const Result<> advanced = advance(); !advanced) return advanced;
+  }
+  return {};
+}
+
+Result<> Follower::look() {
+  const auto run = client_.get_whole_run(options_.run);
+  if (!run) return std::unexpected(run.error());
+  board_.set_run(run->run());
+  cursor_ = run->cursor();
+  run_ended_ = has_ended(run->run().status());
+  note(run->jobs());
+  return {};
+}
+
+Result<> Follower::watch() {
+  auto changes = client_.watch_run(options_.run, *cursor_, time_to_wait());
+  while (changes) {
+    board_.set_run(changes->run());
+    cursor_ = changes->cursor();
+    note(changes->jobs());
+    if (!changes->more()) break;
+    changes = client_.watch_run(options_.run, *cursor_, 0ms);
+  }
+  if (!changes) return std::unexpected(changes.error());
+  run_ended_ = has_ended(changes->run().status());
+  return {};
+}
+
+std::chrono::milliseconds Follower::time_to_wait() const {
+  const Clock::time_point now = Clock::now();
+  Clock::time_point wake = now + 1s;
+  if (live_) wake = std::min(wake, next_frame_);
+  if (!open_.empty()) wake = std::min(wake, next_poll_);
+  return std::max(std::chrono::ceil<std::chrono::milliseconds>(wake - now), 0ms);
+}
+
+void Follower::note(const google::protobuf::RepeatedPtrField<v1::Job>& jobs) {
+  std::vector<OpenLog> started;
+  for (const v1::Job& job : jobs) {
+    if (!answers_to(job, options_.job)) continue;
+    explain_at_ = Clock::now() + kExplainAfter;
+    const size_t index = board_.update(job);
+    if (!printer_ || !has_log(job)) continue;
+
+    const auto [opened, is_first] = opened_.try_emplace(index, job.run_attempt());
+    if (is_first || opened->second != job.run_attempt()) started.push_back({index, job.run_attempt()});
+    opened->second = job.run_attempt();
+  }
+  std::ranges::stable_sort(started, {}, [this](const OpenLog& log) { return board_.job(log.job).started_unix_ms(); });
+  open_.insert(open_.end(), started.begin(), started.end());
+}
+
+Result<> Follower::read_logs() {
+  const bool one_at_a_time = options_.logs == LogFormat::kRaw;
+  const bool poll = Clock::now() >= next_poll_;
+  for (auto log = open_.begin(); log != open_.end() && console_.out_works();) {
+    if (poll || is_final(*log)) {
+      if (const Result<> done = read(*log); !done) return done;
+    }
+    if (is_final(*log)) {
+      printer_->finish(log->job);
+      log = open_.erase(log);
+    } else if (one_at_a_time) {
+      break;
+    } else {
+      ++log;
+    }
+  }
+  if (poll) next_poll_ = Clock::now() + poll_interval(one_at_a_time ? 1 : open_.size());
+  return {};
+}
+
+bool Follower::is_final(const OpenLog& log) const {
+  const v1::Job& job = board_.job(log.job);
+  return run_ended_ || job.status() != v1::STATUS_RUNNING || job.run_attempt() != log.attempt;
+}
+
+// The log of a job that has ended is read until it says that it is complete, or gives no more.
+Result<> Follower::read(OpenLog& log) {
+  v1::ReadLogRequest request;
+  *request.mutable_job() = request_for(options_.run, board_.job(log.job));
+  request.mutable_job()->set_run_attempt(log.attempt);
+  bool complete = false;
+  do {
+    request.set_offset(log.offset);
+    const Result<> done = client_.read_log(request, [&](const v1::LogPage& page) {
+      for (const v1::LogEntry& entry : page.entries()) {
+        if (entry.kind() == v1::LogEntry::STEP) board_.set_step(log.job, entry.data());
+      }
+      printer_->print(log.job, page);
+      log.offset = page.next_offset();
+      complete = page.complete();
+      return console_.out_works();
+    });
+    if (!done) return done;
+  } while (is_final(log) && !complete && log.offset != request.offset() && console_.out_works());
+  return {};
+}
+
+void Follower::show_progress() {
+  const Clock::time_point now = Clock::now();
+  if (finished()) {
+    console_.set_live({});
+  } else if (live_ && now >= next_frame_) {
+    console_.set_live(render_progress(board_, wall_time(), console_.screen(), console_.err_palette()));
+    next_frame_ = now + kFrameInterval;
+  } else if (!live_ && board_.running().empty() && explain_at_ && now >= *explain_at_) {
+    console_.err(render_waiting(board_, console_.err_palette()));
+    explain_at_.reset();
+  }
+}
+
+bool has_log(const v1::Job& job) {
+  return job.status() == v1::STATUS_RUNNING || (has_ended(job.status()) && job.started_unix_ms() != 0);
+}
+
+}  // namespace troupe::cli

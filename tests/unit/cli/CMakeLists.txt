@@ -1,0 +1,1 @@
+add_doctest(cli_test cli)
