@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <expected>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -92,6 +93,9 @@ std::string_view describe(Value::Kind kind);
 
 // JSON, indented by two spaces if `pretty`. Always valid UTF-8.
 std::string to_json(const Value& value, bool pretty = false);
+
+// Nothing if the JSON is longer than `max_bytes`. Shared parts let a small value have a vast text.
+std::optional<std::string> to_json_within(const Value& value, size_t max_bytes, bool pretty = false);
 
 // Refuses nesting deeper than 200 levels.
 std::expected<Value, std::string> parse_json(std::string_view text);
