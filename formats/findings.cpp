@@ -15,6 +15,11 @@ void Findings::add(Diagnostic diagnostic) {
   if (kept_.size() > kMaxFindings + 1) kept_.erase(std::prev(kept_.end()));
 }
 
+bool Findings::has_one_at(const Diagnostic& diagnostic) const {
+  const auto next = kept_.lower_bound({diagnostic.line, diagnostic.column, ""});
+  return next != kept_.end() && next->line == diagnostic.line && next->column == diagnostic.column;
+}
+
 bool Findings::overflowed() const { return kept_.size() > kMaxFindings; }
 
 std::vector<Diagnostic> Findings::list() const {

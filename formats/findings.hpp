@@ -13,7 +13,8 @@ class Findings {
  public:
   void add(Diagnostic diagnostic);
 
-  bool empty() const { return kept_.empty(); }
+  // Whether something is already reported at the position of `diagnostic`.
+  bool has_one_at(const Diagnostic& diagnostic) const;
 
   // Past this point costly wording is wasted.
   bool overflowed() const;

@@ -8,6 +8,10 @@
 
 namespace troupe::formats {
 
+void Report::error(Diagnostic diagnostic) {
+  if (!errors_.has_one_at(diagnostic)) errors_.add(std::move(diagnostic));
+}
+
 void Report::unsupported(const yaml::Node& at, std::string_view feature, std::string_view advice) {
   unsupported_.add(
       at.diagnostic(fmt::format("{} is not supported yet{}{}", feature, advice.empty() ? "" : "; ", advice)));

@@ -18,7 +18,8 @@ class Report {
  public:
   Report(Findings& errors, Findings& unsupported) : errors_(errors), unsupported_(unsupported) {}
 
-  void error(Diagnostic diagnostic) { errors_.add(std::move(diagnostic)); }
+  // Keeps quiet about a place that already has an error, as the cause is nearly always the same.
+  void error(Diagnostic diagnostic);
   void error(const yaml::Node& at, std::string message) { error(at.diagnostic(std::move(message))); }
 
   // Says "<feature> is not supported yet", and then any advice.

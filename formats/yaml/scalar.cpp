@@ -17,7 +17,7 @@ Node::Kind plain_kind(std::string_view text) {
 }
 
 std::optional<Node::Kind> tagged_kind(std::string_view tag) {
-  if (is_any_of(tag, "!", "tag:yaml.org,2002:str")) return Node::Kind::kString;
+  if (tag == "tag:yaml.org,2002:str") return Node::Kind::kString;
   if (is_any_of(tag, "tag:yaml.org,2002:int", "tag:yaml.org,2002:float")) return Node::Kind::kNumber;
   if (tag == "tag:yaml.org,2002:bool") return Node::Kind::kBool;
   if (tag == "tag:yaml.org,2002:null") return Node::Kind::kNull;

@@ -1,0 +1,1 @@
+add_doctest(formats_test formats)
