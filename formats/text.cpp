@@ -10,6 +10,7 @@ namespace troupe::formats {
 namespace {
 
 constexpr int32_t kFirstBeyondAscii = 0x80;
+constexpr std::string_view kAsciiSpace = " \t\n\v\f\r";
 
 bool is_ascii(char byte) { return static_cast<unsigned char>(byte) < kFirstBeyondAscii; }
 bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
@@ -105,10 +106,16 @@ std::string shortened(std::string_view text, size_t max_bytes) {
 }
 
 std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\n\v\f\r";
-  const size_t first = text.find_first_not_of(kSpace);
+  const size_t first = text.find_first_not_of(kAsciiSpace);
   if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+  return text.substr(first, text.find_last_not_of(kAsciiSpace) - first + 1);
+}
+
+size_t leading_space(std::string_view text) {
+  if (text.empty()) return 0;
+  if (is_ascii(text.front())) return kAsciiSpace.contains(text.front()) ? 1 : 0;
+  const Character character = first_character(text);
+  return character.code >= 0 && utf8proc_category(character.code) == UTF8PROC_CATEGORY_ZS ? character.bytes : 0;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

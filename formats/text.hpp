@@ -29,6 +29,9 @@ std::string shortened(std::string_view text, size_t max_bytes);
 // The text without ASCII white space at either end.
 std::string_view trimmed(std::string_view text);
 
+// The length in bytes of the first character if it is white space, such as a no-break space; else 0.
+size_t leading_space(std::string_view text);
+
 // The parts between separators, empty ones included.
 std::vector<std::string_view> split(std::string_view text, char separator);
 

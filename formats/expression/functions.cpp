@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <cstring>
+#include <optional>
 
 #include "formats/expression/comparison.hpp"
 #include "formats/spelling.hpp"

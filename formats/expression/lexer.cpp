@@ -17,12 +17,24 @@ using Lexed = std::expected<Token, std::string>;
 // Longer symbols come before those that they start with.
 constexpr auto kSymbols = std::to_array<std::string_view>(
     {"==", "!=", "<=", ">=", "&&", "||", "(", ")", "[", "]", ",", ".", "!", "<", ">", "*"});
-constexpr std::string_view kEndsNumber = "()[],!<>=&| \t\n\v\f\r";
-constexpr std::string_view kEndsName = ".()[],!<>=&| \t\n\v\f\r";
+constexpr std::string_view kEndsNumber = "()[],!<>=&|";
+constexpr std::string_view kEndsName = ".()[],!<>=&|";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool starts_identifier(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 bool continues_identifier(char c) { return starts_identifier(c) || is_digit(c) || c == '-'; }
+
+// The first byte, and what follows it up to white space or one of `enders`.
+std::string_view first_word(std::string_view rest, std::string_view enders) {
+  size_t end = 1;
+  while (end < rest.size() && !enders.contains(rest[end]) && leading_space(rest.substr(end)) == 0) ++end;
+  return rest.substr(0, end);
+}
+
+std::string_view after_space(std::string_view rest) {
+  while (const size_t bytes = leading_space(rest)) rest.remove_prefix(bytes);
+  return rest;
+}
 
 // After these a dot selects a property; elsewhere it starts a number.
 bool can_have_property(const Token& token) {
@@ -50,14 +62,14 @@ Lexed lex_string(std::string_view rest) {
 }
 
 Lexed lex_number(std::string_view rest) {
-  const std::string_view word = rest.substr(0, rest.find_first_of(kEndsNumber));
+  const std::string_view word = first_word(rest, kEndsNumber);
   const double number = to_number(word);
   if (std::isnan(number)) return std::unexpected(in_quotes(word) + " is not a number; put text in single quotes");
   return Token{Token::Kind::kLiteral, word, number};
 }
 
 Lexed lex_name(std::string_view rest, bool is_property) {
-  const std::string_view word = rest.substr(0, rest.find_first_of(kEndsName, 1));
+  const std::string_view word = first_word(rest, kEndsName);
   if (word.starts_with('"')) return std::unexpected("unexpected " + in_quotes(word) + "; strings take single quotes");
   if (!is_identifier(word)) return std::unexpected("unexpected " + in_quotes(word));
   if (auto value = keyword_value(word); value && !is_property) {
@@ -85,10 +97,10 @@ std::expected<std::vector<Token>, std::string> tokenize(std::string_view express
   }
   const Token none;
   std::vector<Token> tokens;
-  for (std::string_view rest = trimmed(expression); !rest.empty();) {
+  for (std::string_view rest = after_space(expression); !rest.empty();) {
     Lexed token = lex_token(rest, tokens.empty() ? none : tokens.back());
     if (!token) return std::unexpected(std::move(token.error()));
-    rest = trimmed(rest.substr(token->text.size()));
+    rest = after_space(rest.substr(token->text.size()));
     tokens.push_back(std::move(*token));
   }
   tokens.push_back(none);

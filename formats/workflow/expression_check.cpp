@@ -78,6 +78,7 @@ std::optional<std::string> problem_with(std::string_view text, schema::Names all
 }  // namespace
 
 void ExpressionCheck::check_interpolation(const yaml::Node& node, schema::Names allowed) {
+  if (is_repeat(node, allowed)) return;
   if (allowed == 0) return errors_.add(node.diagnostic("an expression is not allowed here"));
   if (count_characters(node.text()) > kMaxExpressionCharacters) {
     return errors_.add(node.diagnostic(
@@ -98,7 +99,13 @@ void ExpressionCheck::check_interpolation(const yaml::Node& node, schema::Names 
 }
 
 void ExpressionCheck::check_bare(const yaml::Node& node, schema::Names allowed) {
+  if (is_repeat(node, allowed)) return;
   if (auto problem = problem_with(text_of(node), allowed)) errors_.add(node.diagnostic(std::move(*problem)));
+}
+
+bool ExpressionCheck::is_repeat(const yaml::Node& node, schema::Names allowed) {
+  constexpr size_t kLongTextBytes = 200;
+  return node.text().size() >= kLongTextBytes && !long_texts_seen_.emplace(node.text().data(), allowed).second;
 }
 
 Diagnostic ExpressionCheck::locate(const yaml::Node& node, std::string_view expression, std::string message) {

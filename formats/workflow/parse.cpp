@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "formats/findings.hpp"
+#include "formats/text.hpp"
 #include "formats/workflow/checkout.hpp"
 #include "formats/workflow/job_graph.hpp"
 #include "formats/workflow/leg_count.hpp"
@@ -15,6 +16,26 @@
 namespace troupe::formats {
 namespace {
 
+// Less than the size of the node as a serialized template.
+size_t least_bytes(const yaml::Node& node) {
+  size_t bytes = 4 + (node.is_string() ? node.text().size() : 0);
+  for (const yaml::Node& item : node.items()) bytes += least_bytes(item);
+  for (const auto& [key, value] : node.entries()) bytes += least_bytes(key) + least_bytes(value);
+  return bytes;
+}
+
+// Refuses a job that cannot fit before any work is spent on it. `needs` has no limit of its own.
+Checked<void> check_rough_size(const yaml::Entry& job) {
+  constexpr size_t kMaxJobBytes = kMaxJobBodyBytes + kMaxStrategyBytes + kMaxJobSettingsBytes;
+  for (const auto& [key, value] : job.value.entries()) {
+    if (key.text() == "needs" || least_bytes(value) <= kMaxJobBytes) continue;
+    return std::unexpected(
+        key.diagnostic(fmt::format("{} is past the limits of a job: {} KiB for its steps, and {} KiB for its strategy",
+                                   in_quotes(key.text()), kMaxJobBodyBytes >> 10, kMaxStrategyBytes >> 10)));
+  }
+  return {};
+}
+
 // The YAML of a file that is within the limits.
 Checked<yaml::Document> parse_bounded(std::string_view text) {
   if (text.size() > kMaxWorkflowBytes) {
@@ -23,8 +44,12 @@ Checked<yaml::Document> parse_bounded(std::string_view text) {
   }
   auto document = yaml::Document::parse(text);
   const yaml::Node* jobs = document ? document->root().find("jobs") : nullptr;
-  if (jobs != nullptr && jobs->entries().size() > kMaxJobsPerRun) {
+  if (jobs == nullptr) return document;
+  if (jobs->entries().size() > kMaxJobsPerRun) {
     return std::unexpected(jobs->diagnostic(fmt::format("the file is past the limit of {} jobs", kMaxJobsPerRun)));
+  }
+  for (const yaml::Entry& job : jobs->entries()) {
+    if (auto checked = check_rough_size(job); !checked) return std::unexpected(std::move(checked.error()));
   }
   return document;
 }
@@ -36,10 +61,10 @@ void read_jobs(const yaml::Node& jobs, std::span<const std::string> only_jobs, v
 
   JobGraph graph(jobs, errors);
   const std::vector<bool> selected = graph.select(only_jobs);
-  Findings not_in_the_way;
+  Findings of_other_jobs;
   LegCount legs;
   for (size_t i = 0; i < selected.size(); ++i) {
-    Report report(errors, selected[i] ? unsupported : not_in_the_way);
+    Report report(errors, selected[i] ? unsupported : of_other_jobs);
     v1::JobSpec& job = *workflow.add_jobs();
     read_job(jobs.entries()[i], job, report);
     legs.add(jobs.entries()[i], job, report);

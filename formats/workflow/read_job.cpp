@@ -59,7 +59,7 @@ void check_job(const yaml::Node& job, Report& report) {
     for (const yaml::Entry& service : services->entries()) check_image(service.value, report);
   }
   const yaml::Node* condition = job.find("if");
-  if (condition != nullptr && any_expression(*condition, /*is_condition=*/true, asks_status_of_jobs)) {
+  if (condition != nullptr && any_expression(*condition, /*is_condition=*/true, "(", asks_status_of_jobs)) {
     report.unsupported(*condition, "giving job names to success() or failure()", "test needs.<job>.result");
   }
 }
@@ -98,7 +98,7 @@ void read_job(const yaml::Entry& entry, v1::JobSpec& job, Report& report) {
 
   job.set_id(text_of(id));
   job.set_line(id.line());
-  job.set_reads_needs(any_expression(node, /*is_condition=*/false, names_needs));
+  job.set_reads_needs(any_expression(node, /*is_condition=*/false, "needs", names_needs));
 }
 
 }  // namespace troupe::formats

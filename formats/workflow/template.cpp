@@ -4,6 +4,7 @@
 
 #include "formats/expression/interpolation.hpp"
 #include "formats/number.hpp"
+#include "formats/text.hpp"
 #include "proto/workflow.pb.h"
 
 namespace troupe::formats {
@@ -38,7 +39,8 @@ std::span<const yaml::Node> one_or_more(const yaml::Node& node) {
   return node.is_sequence() ? node.items() : std::span(&node, 1);
 }
 
-bool any_expression(const yaml::Node& node, bool is_condition, const ExpressionTest& test) {
+bool any_expression(const yaml::Node& node, bool is_condition, std::string_view clue, const ExpressionTest& test) {
+  if (node.is_scalar() && !fold_case(node.text()).contains(clue)) return false;
   if (is_expression(node)) {
     const auto segments = split_interpolation(node.text());
     return segments && std::ranges::any_of(*segments, [&](const Segment& segment) {
@@ -47,9 +49,9 @@ bool any_expression(const yaml::Node& node, bool is_condition, const ExpressionT
   }
   if (node.is_scalar()) return is_condition && expression_satisfies(text_of(node), test);
 
-  const auto in_item = [&](const yaml::Node& item) { return any_expression(item, false, test); };
+  const auto in_item = [&](const yaml::Node& item) { return any_expression(item, false, clue, test); };
   const auto in_entry = [&](const yaml::Entry& entry) {
-    return in_item(entry.key) || any_expression(entry.value, entry.key.text() == "if", test);
+    return in_item(entry.key) || any_expression(entry.value, entry.key.text() == "if", clue, test);
   };
   return std::ranges::any_of(node.items(), in_item) || std::ranges::any_of(node.entries(), in_entry);
 }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "formats/expression/parser.hpp"
 #include "formats/yaml/node.hpp"
@@ -29,8 +30,8 @@ std::span<const yaml::Node> one_or_more(const yaml::Node& node);
 using ExpressionTest = std::function<bool(const Expression&)>;
 
 // Whether any part of any expression in the node satisfies `test`. A condition, and the value of any `if` inside the
-// node, is an expression even without `${{ }}`.
-bool any_expression(const yaml::Node& node, bool is_condition, const ExpressionTest& test);
+// node, is an expression even without `${{ }}`. Only text whose folded form contains `clue` is parsed.
+bool any_expression(const yaml::Node& node, bool is_condition, std::string_view clue, const ExpressionTest& test);
 
 void fill_template(const yaml::Node& node, v1::Template& result);
 

@@ -63,6 +63,7 @@ TEST_CASE("operators coerce loosely and yield their operands") {
   CHECK(result_of("' 0x10 ' == 16 && 'ABC' == 'abc' && null == false") == "true");
   CHECK(result_of("'a' < 1 || 'a' >= 1") == "false");
   CHECK(result_of("'it''s ''so'''") == R"("it's 'so'")");
+  CHECK(result_of("\u00A0true\u00A0&&\n1\u00A0") == "1");
   CHECK(result_of("case(false, fromJSON('bad'), true, 2, 3)") == "2");
 }
 

@@ -170,6 +170,8 @@ TEST_CASE("checkout takes the inputs that it can honour") {
 
 TEST_CASE("a part past its limit is refused") {
   CHECK(errors_in(std::string(kMaxWorkflowBytes + 1, ' ')) == "1:1: the file is past the limit of 32 MiB");
+  CHECK(errors_in(with_step("run: " + std::string(2 * kMaxStrategyBytes, 'a')))
+            .starts_with("5:5: 'steps' is past the limits"));
   CHECK(errors_in(with_step("run: " + std::string(kMaxJobBodyBytes, 'a'))).ends_with("past the limit of 512 KiB"));
   CHECK(errors_in(with_setting("name: " + std::string(kMaxJobSettingsBytes, 'a')))
             .ends_with("past the limit of 128 KiB"));
