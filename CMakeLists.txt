@@ -4,6 +4,7 @@ project(troupe VERSION 0.1.0 LANGUAGES CXX)
 include(cmake/toolchain.cmake)
 include(cmake/libraries.cmake)
 include(cmake/layer.cmake)
+include(cmake/messages.cmake)
 
 # A layer may use only those before it.
 add_subdirectory(proto)

@@ -1,1 +1,1 @@
-add_library(actors INTERFACE)
+add_layer(actors USES proto_actors proto_services formats entity keeper transport)

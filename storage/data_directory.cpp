@@ -11,7 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kLockFile = "troupe.lock";
 constexpr std::string_view kFormatFile = "format";
 
 std::expected<void, std::string> check_format(const fs::path& directory) {

@@ -3,6 +3,7 @@
 #include <expected>
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 #include "storage/file.hpp"
 
@@ -10,6 +11,9 @@ namespace troupe::storage {
 
 // The version of everything under a data directory: keys, messages, blobs and logs.
 inline constexpr unsigned kFormatVersion = 1;
+
+// Marks a directory as a node's, and is locked while the node runs.
+inline constexpr std::string_view kLockFile = "troupe.lock";
 
 // A node's directory, held by one process at a time for as long as this object lives.
 class DataDirectory {

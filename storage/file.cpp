@@ -54,6 +54,10 @@ bool File::try_lock() {
   return false;
 }
 
+void File::lock() {
+  if (::flock(descriptor_, LOCK_EX) != 0) fail("cannot lock");
+}
+
 void File::fail(const char* action) const {
   throw std::filesystem::filesystem_error(action, path_, std::error_code(errno, std::generic_category()));
 }

@@ -25,6 +25,8 @@ class File {
   void sync();
   // False if another process holds the lock. The lock ends with this object.
   bool try_lock();
+  // Waits for it.
+  void lock();
 
   const std::filesystem::path& path() const { return path_; }
 

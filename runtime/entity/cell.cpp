@@ -18,6 +18,7 @@ using Source = Delivery::Source;
 
 // Covers the keys, addresses and type name that are stored with a message, timer or effect.
 constexpr size_t kRecordOverheadBytes = 256;
+constexpr size_t kMaxQuotedBytes = 64 << 10;
 
 size_t journal_bytes(const Outcome& outcome) {
   size_t bytes = 0;
@@ -119,8 +120,9 @@ void Cell::settle_letter(const Delivery& verdict) {
   } else {
     v1::MessageDropped dropped;
     *dropped.mutable_letter() = parked->letter;
-    const Body notice = make_body(std::move(dropped));
     const Delivery& message = parked->messages.front();
+    if (message.body->ByteSizeLong() <= kMaxQuotedBytes) dropped.set_message(message.body->SerializeAsString());
+    const Body notice = make_body(std::move(dropped));
     for (const Address& party : {message.to, message.from}) {
       const bool told = !settled.intentions.sends.empty() && party == message.to;
       if (!told && kernel_.handles(party, *notice)) settled.intentions.sends.push_back({party, notice});

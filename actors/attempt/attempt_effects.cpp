@@ -1,0 +1,168 @@
+#include "actors/attempt/attempt_effects.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include "actors/attempt/step_run.hpp"
+#include "actors/attempt/tables.hpp"
+#include "actors/wording.hpp"
+#include "formats/workflow/evaluate.hpp"
+
+namespace troupe::actors {
+namespace {
+
+// A log up to this size rides in the journal, which spares its job a sync and a file.
+constexpr uint64_t kMaxInlineLogBytes = uint64_t{16} << 10;
+constexpr size_t kMaxJobOutputBytes = 1'000'000;
+
+// As on GitHub, an output that is empty or that holds a secret is left out. Returns the notes that say so.
+std::string evaluate_outputs(const JobContext& job, const v1::Standing& standing, v1::AttemptClosed& closed) {
+  if (!job.assignment().body().has_outputs()) return "";
+  const keeper::Masker masker = masker_of(job);
+  const auto outputs = formats::evaluate_variables(job.assignment().body().outputs(), job.scope(0, standing));
+  if (!outputs) {
+    closed.set_outputs_error(reason_text(masker.mask(job.describe(outputs.error()))));
+    return "";
+  }
+
+  std::string notes;
+  for (const auto& [name, value] : *outputs) {
+    if (masker.mask(value) != value) {
+      notes += fmt::format("The output {} is left out, because it holds a secret.\n", formats::in_quotes(name));
+    } else if (!value.empty()) {
+      v1::Variable& output = *closed.add_outputs();
+      output.set_name(formats::to_valid_utf8(name));
+      output.set_value(formats::to_valid_utf8(value));
+    }
+  }
+  if (closed.ByteSizeLong() > kMaxJobOutputBytes) {
+    closed.clear_outputs();
+    closed.set_outputs_error("its outputs are past the limit of 1 MB");
+  }
+  return notes;
+}
+
+void add_closing_record(v1::LogWrite& write, v1::LogRecord::Kind kind, uint32_t step, const std::string& text) {
+  if (text.empty()) return;
+  v1::LogRecord& record = *write.add_records();
+  record.set_kind(kind);
+  record.set_operation(step);
+  record.set_text(text.ends_with('\n') ? text : text + '\n');
+}
+
+}  // namespace
+
+void AttemptEffects::add_to(entity::Effects& effects) {
+  effects.add<v1::RunStep>(std::bind_front(&AttemptEffects::run_step, this));
+  effects.add<v1::StopStep>(std::bind_front(&AttemptEffects::stop_step, this));
+  effects.add<v1::CloseAttempt>(std::bind_front(&AttemptEffects::close, this));
+}
+
+EffectResult<v1::StepResult> AttemptEffects::run_step(const v1::RunStep& request, const EffectCall& call) {
+  auto job = context_after(request.step() - 1, call);
+  if (!job) return std::unexpected(job.error());
+  auto result = StepRun(*job, request.step(), request.standing(), keeper_).run(call.repeated, blobs_);
+  if (result) {
+    const std::scoped_lock lock(mutex_);
+    kept_.insert_or_assign(call.owner.text(), *std::move(job));
+  }
+  return result;
+}
+
+EffectResult<v1::Done> AttemptEffects::stop_step(const v1::StopStep& request, const EffectCall& call) {
+  const std::optional<v1::CreateAttempt> order = call.rows().find(kAttemptOrder, "");
+  if (!order) return v1::Done();
+  if (!request.force()) {
+    auto job = context_after(request.step() - 1, call);
+    if (job && StepRun(*job, request.step(), request.standing(), keeper_).wanted().value_or(false)) return v1::Done();
+  }
+
+  v1::KeeperRequest stop;
+  stop.mutable_stop()->set_operation(request.step());
+  stop.mutable_stop()->set_force(request.force());
+  if (const auto reply = call_keeper(keeper_, order->sandbox(), std::move(stop)); !reply) {
+    return std::unexpected(reply.error());
+  }
+  return v1::Done();
+}
+
+EffectResult<v1::AttemptClosed> AttemptEffects::close(const v1::CloseAttempt& request, const EffectCall& call) {
+  const std::optional<v1::CreateAttempt> order = call.rows().find(kAttemptOrder, "");
+  if (!order) return std::unexpected(EffectError{"the attempt has ended", true});
+
+  v1::AttemptClosed closed;
+  v1::KeeperRequest last_words;
+  v1::LogWrite& write = *last_words.mutable_write();
+  write.set_key("close");
+  if (order->assignment().body().has_outputs() && !request.without_outputs()) {
+    const auto job = context_after(request.ended_steps(), call);
+    if (!job && !job.error().permanent) return std::unexpected(job.error());
+    if (!job) closed.set_outputs_error("its outputs were lost: " + job.error().message);
+    if (job) {
+      add_closing_record(write, v1::LogRecord::NOTE, request.ended_steps(),
+                         evaluate_outputs(*job, request.standing(), closed));
+    }
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    kept_.erase(call.owner.text());
+  }
+  add_closing_record(write, v1::LogRecord::ERROR, request.ended_steps(), request.error());
+  add_closing_record(write, v1::LogRecord::ERROR, request.ended_steps(), closed.outputs_error());
+  // The job's result says the same, so a keeper that cannot write them is no reason to fail.
+  if (!write.records().empty()) std::ignore = call_keeper(keeper_, order->sandbox(), std::move(last_words));
+
+  v1::KeeperRequest close;
+  close.mutable_close();
+  if (const auto reply = call_keeper(keeper_, order->sandbox(), std::move(close)); !reply) {
+    return std::unexpected(reply.error());
+  }
+  *closed.mutable_log() = store_log(*order);
+  return closed;
+}
+
+EffectResult<JobContext> AttemptEffects::context_after(uint32_t steps, const EffectCall& call) {
+  if (std::optional<JobContext> kept = take_kept(steps, call)) return *std::move(kept);
+
+  const entity::Rows rows = call.rows();
+  std::optional<v1::CreateAttempt> order = rows.find(kAttemptOrder, "");
+  if (!order) return std::unexpected(EffectError{"the attempt has ended", true});
+  JobContext job(*std::move(order), worker_);
+  for (uint32_t number = 1; number <= steps; ++number) {
+    const v1::StepResult ended = rows.get(kStepResults, entity::ordered(number));
+    if (ended.has_process()) {
+      v1::KeeperRequest request;
+      request.mutable_attach()->set_operation(number);
+      const auto reply = call_keeper(keeper_, job.sandbox(), std::move(request));
+      if (!reply) return std::unexpected(reply.error());
+      std::ignore = job.absorb(number, reply->result());
+    }
+    job.end_step(ended.step());
+  }
+  return job;
+}
+
+std::optional<JobContext> AttemptEffects::take_kept(uint32_t steps, const EffectCall& call) {
+  const std::scoped_lock lock(mutex_);
+  const auto kept = kept_.find(call.owner.text());
+  if (kept == kept_.end() || kept->second.ended_steps() != steps) return std::nullopt;
+  return std::move(kept_.extract(kept).mapped());
+}
+
+v1::LogLocation AttemptEffects::store_log(const v1::CreateAttempt& order) {
+  v1::LogLocation location;
+  const std::filesystem::path path = keeper_.log_path(order.sandbox().name());
+  // A machine that lost power may have lost the whole spool.
+  if (!std::filesystem::exists(path)) return location;
+
+  const storage::File spool(path, O_RDONLY);
+  if (const uint64_t size = spool.size(); size <= kMaxInlineLogBytes) {
+    location.set_records(spool.read(0, size));
+  } else {
+    location.set_blob(fmt::format("log-{}", order.offer()));
+    blobs_.adopt(path, location.blob());
+  }
+  return location;
+}
+
+}  // namespace troupe::actors

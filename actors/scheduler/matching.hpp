@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "proto/scheduler.pb.h"
+
+namespace troupe::actors {
+
+// Where a job with some labels can go now. The explanation is drawn from the same verdicts as the choice.
+class Match {
+ public:
+  using Peers = google::protobuf::RepeatedPtrField<v1::SchedulerState::Peer>;
+
+  Match(const v1::Labels& labels, const Peers& peers);
+
+  // The index of the matching peer with the most free slots, or -1.
+  int free_peer() const { return free_peer_; }
+  // Some peer could run the job once it has a free slot.
+  bool servable() const { return servable_; }
+  // Why a job with these labels has not started.
+  std::string explain() const;
+
+ private:
+  const v1::Labels& labels_;
+  const Peers& peers_;
+  int free_peer_ = -1;
+  bool servable_ = false;
+};
+
+}  // namespace troupe::actors

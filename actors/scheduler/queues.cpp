@@ -1,0 +1,71 @@
+#include "actors/scheduler/queues.hpp"
+
+#include <algorithm>
+
+namespace troupe::actors {
+namespace {
+
+constexpr Table<v1::QueueEntry> kQueueEntries{"entries"};  // By queue, rank and arrival.
+constexpr Table<v1::Lane> kLanes{"lanes"};                 // By queue and lane.
+
+uint64_t served_rank(const v1::Queue& queue) {
+  return queue.last_served().empty() ? 0 : entity::from_ordered(queue.last_served().substr(sizeof(uint64_t)));
+}
+
+std::string lane_key(const v1::Queue& queue, const v1::Ticket& ticket) {
+  return ordered(queue.number()) + ticket.request().lane();
+}
+
+}  // namespace
+
+std::optional<v1::Queue> Queues::find(const v1::Labels& labels) const {
+  return turn_.find(kQueues, labels.SerializeAsString());
+}
+
+void Queues::add(const std::string& job, v1::Ticket ticket) {
+  const v1::Labels& labels = ticket.request().labels();
+  v1::Queue queue = find(labels).value_or(v1::Queue());
+  if (queue.length() == 0) {
+    queue.set_number(next_number());
+    *queue.mutable_labels() = labels;
+  }
+  queue.set_length(queue.length() + 1);
+  turn_.put(kQueues, labels.SerializeAsString(), queue);
+
+  v1::Lane lane = turn_.find(kLanes, lane_key(queue, ticket)).value_or(v1::Lane());
+  lane.set_last_rank(std::max(lane.last_rank(), served_rank(queue)) + 1);
+  lane.set_length(lane.length() + 1);
+  turn_.put(kLanes, lane_key(queue, ticket), lane);
+
+  v1::QueueEntry entry;
+  entry.set_job(job);
+  ticket.set_entry(ordered(queue.number()) + ordered(lane.last_rank()) + ordered(next_number()));
+  turn_.put(kQueueEntries, ticket.entry(), entry);
+  turn_.put(kTickets, job, ticket);
+}
+
+std::string Queues::front(const v1::Queue& queue) const {
+  // Starting after the last one served skips the deleted entries before it.
+  return turn_.scan(kQueueEntries, ordered(queue.number()), queue.last_served() + '\0', 1).at(0).value.job();
+}
+
+void Queues::remove(const v1::Ticket& ticket, bool served) {
+  const std::string key = ticket.request().labels().SerializeAsString();
+  v1::Queue queue = turn_.get(kQueues, key);
+  queue.set_length(queue.length() - 1);
+  if (served) queue.set_last_served(ticket.entry());
+  queue.length() == 0 ? turn_.remove(kQueues, key) : turn_.put(kQueues, key, queue);
+
+  v1::Lane lane = turn_.get(kLanes, lane_key(queue, ticket));
+  lane.set_length(lane.length() - 1);
+  lane.length() == 0 ? turn_.remove(kLanes, lane_key(queue, ticket)) : turn_.put(kLanes, lane_key(queue, ticket), lane);
+
+  turn_.remove(kQueueEntries, ticket.entry());
+}
+
+uint64_t Queues::next_number() {
+  state_.set_last_number(state_.last_number() + 1);
+  return state_.last_number();
+}
+
+}  // namespace troupe::actors

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "actors/kinds.hpp"
+#include "proto/scheduler.pb.h"
+
+namespace troupe::actors {
+
+inline constexpr Table<v1::Queue> kQueues{"queues"};
+inline constexpr Table<v1::Ticket> kTickets{"tickets"};
+
+// The scheduler's waiting jobs, as rows: one queue for each set of labels. No call depends on how many wait.
+// Within a queue, lanes take turns, so one run's 100,000 jobs do not hold back another run's one.
+class Queues {
+ public:
+  Queues(v1::SchedulerState& state, Turn& turn) : state_(state), turn_(turn) {}
+
+  // Absent while nothing waits with these labels.
+  std::optional<v1::Queue> find(const v1::Labels& labels) const;
+
+  // Queues the job and stores its ticket.
+  void add(const std::string& job, v1::Ticket ticket);
+  // The job whose turn is next.
+  std::string front(const v1::Queue& queue) const;
+  // Takes a job out of its queue, but leaves its ticket. `served` is for the job at the front.
+  void remove(const v1::Ticket& ticket, bool served);
+
+ private:
+  uint64_t next_number();
+
+  v1::SchedulerState& state_;
+  Turn& turn_;
+};
+
+}  // namespace troupe::actors
