@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/keeper/descriptor.hpp"
+
+namespace troupe::keeper {
+
+// Whether `name` can name an entry of a directory.
+bool is_file_name(std::string_view name);
+
+// These leave errno set when they fail.
+
+bool write_all(const Descriptor& file, std::string_view bytes);
+
+// Reads to the end, or until there are more than `limit` bytes.
+std::optional<std::string> read_all(const Descriptor& file, std::size_t limit = SIZE_MAX);
+std::optional<std::string> read_file(const std::string& path);
+
+// Refuses a link in the last component.
+Descriptor open_directory(int parent, const std::string& path);
+
+// The names in a directory, from its current position, in no order. Stops once there are more than `limit`.
+std::vector<std::string> list_directory(const Descriptor& directory, std::size_t limit = SIZE_MAX);
+
+// Removes whatever `name` is, at any depth and with any modes. Follows no link and enters no mount.
+bool remove_tree(int parent, const std::string& name);
+
+}  // namespace troupe::keeper
