@@ -1,7 +1,6 @@
 #include "cli/client.hpp"
 
 #include <fmt/format.h>
-#include <grpc/grpc.h>
 #include <grpc/support/log.h>
 #include <grpcpp/channel.h>
 
@@ -29,13 +28,14 @@ bool is_outage(const grpc::Status& status) {
 std::shared_ptr<grpc::Channel> dial(const security::Profile& profile) {
   // What gRPC would log, a failed call reports.
   gpr_set_log_function([](gpr_log_func_args*) {});
-  // Never undone, so that no command waits for gRPC to shut down.
-  grpc_init();
-  return transport::connect(profile);
+  // Never destroyed, so that no command waits for gRPC to shut down.
+  static auto& channels = *new std::vector<std::shared_ptr<grpc::Channel>>;
+  return channels.emplace_back(transport::connect(profile));
 }
 
 // gRPC gives the chain of causes, of which the last says the most.
 std::string_view root_cause(std::string_view message) {
+  while (message.ends_with(": ")) message.remove_suffix(2);
   const size_t colon = message.rfind(": ");
   return colon == std::string_view::npos ? message : message.substr(colon + 2);
 }
@@ -96,6 +96,9 @@ class Client::Connection {
 
   std::unexpected<Failure> failure_of(const grpc::Status& status) const {
     if (status.error_code() == grpc::INVALID_ARGUMENT) return fail(Exit::kUsage, status.error_message());
+    if (!is_outage(status) && status.error_message().empty()) {
+      return fail(Exit::kFailed, fmt::format("the node refused the call with gRPC code {}", +status.error_code()));
+    }
     if (!is_outage(status) || addresses_.empty()) return fail(Exit::kFailed, status.error_message());
     return fail(Exit::kUnreachable,
                 fmt::format("cannot reach the cluster at {}: {}\nCheck that `troupe node` runs there, and that the "

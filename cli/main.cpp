@@ -1,6 +1,8 @@
 // The command line. Only this file includes CLI11, which is slow to compile.
 
 #include <CLI/CLI.hpp>
+#include <cstdio>
+#include <cstdlib>
 #include <functional>
 #include <limits>
 #include <map>
@@ -215,14 +217,20 @@ class CommandLine {
   bool force_ = false;
 };
 
+Exit run_command_line(int count, char** words) {
+  try {
+    return CommandLine().execute(count, words);
+  } catch (const std::exception& error) {
+    return report({Exit::kFailed, error.what()});
+  }
+}
+
 }  // namespace
 }  // namespace troupe::cli
 
 int main(int count, char** words) {
-  using troupe::cli::Exit;
-  try {
-    return std::to_underlying(troupe::cli::CommandLine().execute(count, words));
-  } catch (const std::exception& error) {
-    return std::to_underlying(troupe::cli::report({Exit::kFailed, error.what()}));
-  }
+  const int code = std::to_underlying(troupe::cli::run_command_line(count, words));
+  // The libraries' exit handlers only free memory, and take a millisecond over it.
+  std::fflush(nullptr);
+  std::_Exit(code);
 }

@@ -15,7 +15,8 @@ struct Submission {
   std::optional<Listing> snapshot;  // If a job checks out.
 };
 
-// Does all that needs no node, and prints what is wrong with the file. Call it before any thread starts.
+// Does all that needs no node, and prints what is wrong with the file. As for list_snapshot, no other thread may take
+// signals.
 Result<Submission> prepare_submission(const WorkflowOptions& options);
 
 // Uploads the snapshot and starts the run, whose id it returns.

@@ -2,18 +2,28 @@
 
 #include <fmt/core.h>
 
+#include <thread>
+
 #include "cli/cluster.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/follow/conclusion.hpp"
 #include "cli/follow/follower.hpp"
 #include "cli/follow/selection.hpp"
+#include "cli/signals.hpp"
 #include "cli/submission.hpp"
 #include "cli/view/json.hpp"
 #include "cli/view/status.hpp"
 #include "cli/view/text.hpp"
+#include "runtime/transport/channel.hpp"
 
 namespace troupe::cli {
 namespace {
+
+// The thread takes no signals, which leaves them to the main one.
+std::jthread start_warm_up() {
+  const HeldSignals held;
+  return std::jthread(transport::warm_up);
+}
 
 ConclusionOptions conclusion_on_cluster(const GlobalOptions& global, const std::string& run) {
   const std::string profile = global.profile.empty() ? "" : " --profile " + shell_word(global.profile);
@@ -52,6 +62,7 @@ Exit announce(Client& client, const GlobalOptions& global, const std::string& ru
 }  // namespace
 
 Exit submit(const GlobalOptions& global, const SubmitOptions& options) {
+  const std::jthread warming = start_warm_up();
   Result<Submission> submission = prepare_submission(options.workflow);
   if (!submission) return report(submission.error());
   Result<Client> client = connect_to_cluster(global.profile);

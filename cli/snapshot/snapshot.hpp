@@ -14,8 +14,8 @@ namespace troupe::cli {
 inline constexpr uint64_t kMaxSnapshotBytes = uint64_t{4} << 30;
 
 // Lists the tracked files and the untracked ones that are not ignored, and a `.git` that is a fresh clone of `depth`
-// commits, or with 0 of every branch and tag. Outside git, lists all files. Call it before any thread starts, so that
-// no signal leaves the clone behind.
+// commits, or with 0 of every branch and tag. Outside git, lists all files. No other thread may take signals, or
+// one could leave the clone behind.
 Result<Listing> list_snapshot(const Source& source, uint32_t depth, uint64_t max_bytes = kMaxSnapshotBytes);
 
 // Streams the listed files, as they are now, as a tar archive. Fails if `write` returns false.

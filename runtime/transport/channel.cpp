@@ -3,6 +3,9 @@
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 #include <netdb.h>
+#include <openssl/decoder.h>
+#include <openssl/kdf.h>
+#include <openssl/ssl.h>
 
 #include <array>
 
@@ -71,6 +74,14 @@ std::shared_ptr<grpc::Channel> connect(const security::Profile& profile) {
                                                  .pem_private_key = profile.credential.key,
                                                  .pem_cert_chain = profile.credential.certificate});
   return grpc::CreateCustomChannel(target_of(profile.addresses), credentials, channel_arguments());
+}
+
+// OpenSSL builds its table of each kind of algorithm when it first fetches one.
+void warm_up() {
+  SSL_CTX_free(SSL_CTX_new(TLS_method()));
+  OSSL_DECODER_free(OSSL_DECODER_fetch(nullptr, "EC", nullptr));
+  EVP_KDF_free(EVP_KDF_fetch(nullptr, "TLS13-KDF", nullptr));
+  EVP_MAC_free(EVP_MAC_fetch(nullptr, "HMAC", nullptr));
 }
 
 }  // namespace troupe::transport

@@ -16,4 +16,8 @@ namespace troupe::transport {
 // within a fraction of a second of the server's return.
 std::shared_ptr<grpc::Channel> connect(const security::Profile& profile);
 
+// Does the several milliseconds of setting up that OpenSSL would otherwise add to a process's first call. A client in a
+// hurry runs it on another thread while it prepares that call.
+void warm_up();
+
 }  // namespace troupe::transport

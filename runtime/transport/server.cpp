@@ -28,7 +28,7 @@ std::shared_ptr<grpc::ServerCredentials> server_credentials(const std::string& a
 }
 
 bool is_admin(const grpc::AuthContext& context) {
-  return std::ranges::any_of(context.FindPropertyValues(GRPC_PEER_URI_PROPERTY_NAME), [](grpc::string_ref uri) {
+  return std::ranges::any_of(context.FindPropertyValues(GRPC_PEER_URI_PROPERTY_NAME), [](const auto& uri) {
     return std::string_view(uri.data(), uri.size()) == security::kAdminUri;
   });
 }

@@ -2,6 +2,7 @@
 
 #include <grpcpp/grpcpp.h>
 
+#include <chrono>
 #include <memory>
 #include <string>
 
@@ -21,6 +22,9 @@ class LoopbackServer {
     builder.RegisterService(&service);
     server_ = builder.BuildAndStart();
   }
+
+  // Without a deadline the server would wait for idle clients to acknowledge.
+  ~LoopbackServer() { server_->Shutdown(std::chrono::system_clock::now()); }
 
   const security::Credential& authority() const { return authority_; }
   const security::Credential& node() const { return node_; }

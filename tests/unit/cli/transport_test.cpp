@@ -48,6 +48,7 @@ bool shakes_hands(const LoopbackServer& server, int version) {
 }
 
 TEST_CASE("an admin is known as one, at an address that the node's certificate does not name") {
+  transport::warm_up();
   RoleService service;
   const LoopbackServer server(service);
   CHECK(role_of(server.admin()) == "admin");
