@@ -60,12 +60,6 @@ class Agent : public Entity<v1::AgentState> {
 
   void on(const v1::MessageDropped& dropped, Turn& turn) {
     if (state_.phase() == v1::AgentState::RETIRED) return turn.erase();
-    // The job may have started. The coordinator ignores this if it has not, or has heard of its end already.
-    v1::AttemptEnded ended;
-    ended.set_offer(state_.offer());
-    ended.set_status(v1::STATUS_FAILURE);
-    ended.set_reason(dropped_reason(dropped));
-    turn.send(link_address(), std::move(ended));
     retire(dropped_reason(dropped), turn);
   }
 

@@ -27,19 +27,30 @@ class Peer : public LinkEnd {
     if (parcel.has_capacity()) turn.send(scheduler_address(), parcel.capacity());
     if (parcel.has_ready()) turn.send(scheduler_address(), parcel.ready());
     if (parcel.has_step_ended()) tell_job(parcel.step_ended(), turn);
-    if (parcel.has_attempt_ended()) {
-      tell_job(parcel.attempt_ended(), turn);
-      turn.remove(kStartedJobs, ordered(parcel.attempt_ended().offer()));
-    }
-    if (parcel.has_released()) turn.send(scheduler_address(), parcel.released());
+    if (parcel.has_attempt_ended()) end_job(parcel.attempt_ended(), turn);
+    if (parcel.has_released()) release(parcel.released(), turn);
+  }
+
+  // A job whose agent is gone will hear nothing more.
+  static void release(const v1::AgentReleased& released, Turn& turn) {
+    v1::AttemptEnded lost;
+    lost.set_offer(released.offer());
+    lost.set_status(v1::STATUS_FAILURE);
+    lost.set_reason(released.spawn_error().empty() ? "its agent ended without a result" : released.spawn_error());
+    end_job(lost, turn);
+    turn.send(scheduler_address(), released);
+  }
+
+  static void end_job(const v1::AttemptEnded& ended, Turn& turn) {
+    if (tell_job(ended, turn)) turn.remove(kStartedJobs, ordered(ended.offer()));
   }
 
   // A worker speaks only of the jobs that were started on it.
   template <class Report>
-  static void tell_job(const Report& report, Turn& turn) {
-    if (const auto started = turn.find(kStartedJobs, ordered(report.offer()))) {
-      turn.send(Address(started->job()), report);
-    }
+  static bool tell_job(const Report& report, Turn& turn) {
+    const auto started = turn.find(kStartedJobs, ordered(report.offer()));
+    if (started) turn.send(Address(started->job()), report);
+    return started.has_value();
   }
 };
 

@@ -32,17 +32,17 @@ class Scaler : public Entity<v1::ScalerState> {
     turn.send(link_address(), released);
   }
 
+  // Every offer is released in the end, whichever of its messages is lost.
   void on(const v1::MessageDropped& dropped, Turn& turn) {
-    const bool incoming = dropped.letter().to() == turn.self().text();
+    const auto offer = dropped_as<v1::Offer>(dropped);
+    const auto lost = dropped_as<v1::AgentReleased>(dropped);
+    if (!offer && !lost) return;
     v1::AgentReleased released;
+    released.set_offer(offer ? offer->offer() : lost->offer());
     released.set_spawn_error(dropped_reason(dropped));
-    if (const auto offer = dropped_as<v1::Offer>(dropped)) {
-      released.set_offer(offer->offer());
-      incoming ? turn.send(link_address(), released) : on(released, turn);
-    } else if (const auto lost = dropped_as<v1::AgentReleased>(dropped); lost && incoming) {
-      released.set_offer(lost->offer());
-      on(released, turn);
-    }
+
+    const bool with_agent = Address(offer ? dropped.letter().to() : dropped.letter().from()).kind() == "agent";
+    with_agent ? on(released, turn) : turn.send(link_address(), released);
   }
 };
 

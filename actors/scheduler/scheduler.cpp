@@ -160,7 +160,7 @@ class Scheduler : public Entity<v1::SchedulerState> {
     } else if (!state_.peers().empty()) {
       v1::ExpireQueue expire;
       *expire.mutable_labels() = queue.labels();
-      turn.set_timer(expiry_timer(queue), settings_.unmatched_patience, std::move(expire));
+      turn.set_timer(expiry_timer(queue), {}, std::move(expire));
     }
   }
 

@@ -1,1 +1,1 @@
-add_layer(entity USES journal proto_kernel PRIVATE caf_core spdlog::spdlog)
+add_layer(entity USES journal proto_kernel spdlog::spdlog PRIVATE caf_core)

@@ -1,0 +1,1 @@
+add_doctest(sim_test simulator)

@@ -1,0 +1,1 @@
+add_doctest(storage_test storage)

@@ -1,0 +1,91 @@
+#include <doctest/doctest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "storage/blob_store.hpp"
+#include "storage/data_directory.hpp"
+#include "storage/rocks_store.hpp"
+#include "storage/temporary_directory.hpp"
+
+namespace troupe::storage {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::map<fs::path, fs::file_time_type> contents(const fs::path& directory) {
+  std::map<fs::path, fs::file_time_type> found{{directory, fs::last_write_time(directory)}};
+  for (const auto& entry : fs::recursive_directory_iterator(directory)) found[entry.path()] = entry.last_write_time();
+  return found;
+}
+
+TEST_CASE("a data directory that is in use, newer or someone else's is refused untouched") {
+  const TemporaryDirectory parent("troupe-test-");
+  const fs::path path = parent.path() / "data";
+  const auto refusal = [&] {
+    const auto before = contents(path);
+    const auto claimed = DataDirectory::claim(path);
+    CHECK(contents(path) == before);
+    return claimed ? "" : claimed.error();
+  };
+  {
+    const auto held = DataDirectory::claim(path);
+    REQUIRE(held);
+    CHECK(refusal().contains("in use"));
+  }
+  CHECK(refusal().empty());
+  replace_file(path / "format", std::to_string(kFormatVersion + 1));
+  CHECK(refusal().contains("newer"));
+  fs::remove(path / "format");
+  fs::remove(path / kLockFile);
+  CHECK(refusal().contains("not a Troupe data directory"));
+}
+
+TEST_CASE("a store keeps its writes when it is opened again, and scans within a range") {
+  const TemporaryDirectory directory("troupe-test-");
+  {
+    const auto store = open_store(directory.path() / "store", Lifetime::durable).value();
+    REQUIRE(store->apply({{"a", "0"}, {"b1", "1"}, {"b2", "2"}, {"b\xff", "3"}, {"c", "4"}}));
+    REQUIRE(store->apply({{"b1", std::nullopt}}));
+  }
+  const auto store = open_store(directory.path() / "store", Lifetime::durable).value();
+  CHECK_FALSE(store->get("b1"));
+  CHECK(store->scan(Range::starting_with("b"), 9).size() == 2);
+  CHECK(store->scan(Range::starting_with("b"), 1).at(0).value == "2");
+  CHECK(store->scan(Range::starting_with("b\xff"), 9).size() == 1);
+}
+
+TEST_CASE("a blob has its digest for a name, and only once it is finished") {
+  const TemporaryDirectory directory("troupe-test-");
+  BlobStore blobs(directory.path() / "blobs");
+  BlobStore::Draft(blobs).append("abandoned");
+  CHECK(fs::is_empty(directory.path() / "blobs/drafts"));
+
+  for (int upload = 0; upload < 2; ++upload) {
+    BlobStore::Draft draft(blobs);
+    draft.append("a");
+    draft.append("bc");
+    const std::string name = draft.finish();
+    CHECK(name == "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+    CHECK(read_file(blobs.path(name)) == "abc");
+  }
+  for (const char* name : {"", "drafts", "../troupe.lock"}) CHECK_FALSE(blobs.contains(name));
+}
+
+TEST_CASE("the next temporary directory removes that of a killed process, and no other") {
+  const TemporaryDirectory living("troupe-sweep-");
+  const pid_t child = ::fork();
+  if (child == 0) {
+    const TemporaryDirectory doomed("troupe-sweep-");
+    replace_file(living.path() / "doomed", doomed.path().string());
+    ::_exit(0);
+  }
+  ::waitpid(child, nullptr, 0);
+  const fs::path abandoned = read_file(living.path() / "doomed");
+  REQUIRE(fs::exists(abandoned));
+  const TemporaryDirectory next("troupe-sweep-");
+  CHECK_FALSE(fs::exists(abandoned));
+  CHECK(fs::exists(living.path()));
+}
+
+}  // namespace
+}  // namespace troupe::storage
