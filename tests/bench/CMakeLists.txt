@@ -1,0 +1,2 @@
+add_executable(bench client.cpp)
+target_link_libraries(bench PRIVATE transport proto_services)
