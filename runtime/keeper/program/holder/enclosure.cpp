@@ -57,7 +57,9 @@ Fallible<Descriptor> cover_account_file(const std::string& name, const std::stri
 Fallible<Enclosure> Enclosure::prepare(const v1::KeeperSettings& settings) {
   if (unshare(CLONE_NEWNS | CLONE_NEWIPC) != 0) return cannot("make mount and IPC namespaces");
   if (mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0) return cannot("detach from the host's mounts");
-  if (mount("proc", "/proc", "proc", kInert, nullptr) != 0) return cannot("mount /proc");
+  // Under root this /proc serves one job after another. Each sees only its own processes, whatever it has kept open.
+  const char* proc_options = geteuid() == 0 ? "hidepid=invisible" : nullptr;
+  if (mount("proc", "/proc", "proc", kInert, proc_options) != 0) return cannot("mount /proc");
   if (geteuid() == 0 && setgroups(0, nullptr) != 0) return cannot("drop groups");
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return cannot("forbid new privileges");
 

@@ -80,6 +80,7 @@ class Holder {
     if (request.has_start()) start(request.start());
     if (request.has_stop() && brood_) brood_->stop(request.stop());
     if (request.has_hash()) hash(request.id(), request.hash());
+    if (request.has_kill_all()) kill_all();
     if (request.has_leave()) leave();
   }
 
@@ -128,13 +129,16 @@ class Holder {
     send(event);
   }
 
-  void leave() {
+  void kill_all() {
     if (brood_) brood_->kill_all();
     v1::HolderEvent event;
-    event.set_left(true);
+    event.set_killed_all(true);
     send(event);
     brood_.reset();
-    // Tearing down mounts is slow, so it comes after the answer.
+  }
+
+  void leave() {
+    brood_.reset();
     if (!enclosure_) return;
     if (const auto left = enclosure_->leave(); !left) enclosure_ = std::unexpected(left.error());
   }

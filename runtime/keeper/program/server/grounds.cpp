@@ -170,11 +170,11 @@ bool Grounds::scrub(const std::string& top, const Plot& plot) {
     }
   }
   std::set<std::string> kept = paths;
-  kept.insert("home");
+  kept.insert({"home", "ledger"});
   // A job that is not isolated can write next to its home.
   if (!isolated_ && !clear(open_directory(opened.get(), "home"), "home/", kept)) return false;
-  unlinkat(opened.get(), "ledger", 0);
-  return clear(opened, "", kept);
+  const Descriptor ledger(openat(opened.get(), "ledger", O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC));
+  return (ledger || errno == ENOENT) && clear(opened, "", kept);
 }
 
 bool Grounds::clear(const Descriptor& directory, const std::string& path, const std::set<std::string>& kept) {

@@ -97,8 +97,11 @@ Fallible<std::unique_ptr<HolderProcess>> HolderPool::take(HolderListener& listen
 void HolderPool::give_back(std::unique_ptr<HolderProcess> holder) {
   holder->listener = nullptr;
   taken_.erase(holder->pid);
-  if (reuses_ && spares_.size() < kMaxSpareHolders) return keep(std::move(holder));
-  loop_.dispose(std::move(holder));
+  if (!reuses_ || spares_.size() == kMaxSpareHolders) return loop_.dispose(std::move(holder));
+  v1::HolderRequest request;
+  request.set_leave(true);
+  holder->link.send(request);
+  keep(std::move(holder));
 }
 
 void HolderPool::destroy(std::unique_ptr<HolderProcess> holder) {

@@ -40,7 +40,7 @@ class HolderPool {
   Fallible<> probe();
 
   Fallible<std::unique_ptr<HolderProcess>> take(HolderListener& listener);
-  // For a holder that has left its sandbox with no process remaining.
+  // For a holder that has no process left.
   void give_back(std::unique_ptr<HolderProcess> holder);
   // For any other. Kills it, if it lives, and everything that it leaves behind.
   void destroy(std::unique_ptr<HolderProcess> holder);

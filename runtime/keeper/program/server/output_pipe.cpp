@@ -20,6 +20,7 @@ Fallible<Descriptor> OutputPipe::open(EventLoop& loop, uid_t owner) {
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return cannot("make a pipe");
   pipe_ = Descriptor(ends[0]);
   Descriptor written(ends[1]);
+  keep_open_ = Descriptor(fcntl(written.get(), F_DUPFD_CLOEXEC, 0));
   if (fcntl(pipe_.get(), F_SETFL, O_NONBLOCK) != 0 || fchown(pipe_.get(), owner, -1) != 0) {
     return cannot("set up a pipe");
   }
@@ -45,6 +46,7 @@ std::size_t OutputPipe::read_once() {
 
 // Reads only what is there now, as a background process may write for ever.
 void OutputPipe::drain() {
+  keep_open_ = Descriptor();
   int waiting = 0;
   if (!pipe_ || ioctl(pipe_.get(), FIONREAD, &waiting) != 0) return;
   while (waiting > 0) {

@@ -27,6 +27,7 @@ class OutputPipe {
 
   OutputFilter filter_;
   Descriptor pipe_;
+  Descriptor keep_open_;  // Until `drain`, so that the end of a step wakes the keeper once rather than twice.
   std::optional<EventLoop::Watch> watch_;
   bool enlarged_ = false;
 };

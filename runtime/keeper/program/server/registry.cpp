@@ -142,7 +142,6 @@ Fallible<> Registry::create(const std::string& name) {
   const uid_t user = users_.take();
   const auto plot = grounds_.make(name, user);
   auto created = plot ? adopt(name, *plot, {}) : std::unexpected(plot.error());
-  if (created) created = find(name)->take_holder();
   if (!created) {
     forget(name);
     users_.give_back(user);

@@ -11,8 +11,8 @@
 namespace troupe::keeper {
 namespace {
 
-// A holder that takes longer than this to leave has been stopped or blocked by its job.
-constexpr std::chrono::seconds kLeavePatience{5};
+// A holder that takes longer than this to kill its processes has been stopped or blocked by its job.
+constexpr std::chrono::seconds kKillPatience{5};
 
 v1::KeeperReply closed_reply() { return error_reply("the sandbox is closed"); }
 
@@ -48,21 +48,22 @@ Sandbox::Sandbox(const Facilities& facilities, std::string name, Plot plot, LogW
   if (closed_) log_.close();
 }
 
-Fallible<> Sandbox::take_holder() {
-  if (holder_) return {};
-  auto holder = facilities_.holders.take(*this);
-  if (!holder) return std::unexpected(holder.error());
-  holder_ = std::move(*holder);
+// Takes a holder if there is none, which then enters the sandbox with this request.
+Fallible<> Sandbox::ask_holder(v1::HolderRequest& request, std::vector<Descriptor> descriptors) {
+  if (!holder_) {
+    auto holder = facilities_.holders.take(*this);
+    if (!holder) return std::unexpected(holder.error());
+    holder_ = std::move(*holder);
 
-  const v1::SandboxPlace place = facilities_.grounds.place(name_);
-  v1::HolderRequest request;
-  v1::HolderRequest::Enter& enter = *request.mutable_enter();
-  enter.set_sandbox(name_);
-  enter.set_user_id(plot_.owner);
-  enter.set_home(place.home());
-  enter.set_files_directory(place.files());
-  add_files(files_, *enter.mutable_files());
-  holder_->link.send(request);
+    const v1::SandboxPlace place = facilities_.grounds.place(name_);
+    v1::HolderRequest::Enter& enter = *request.mutable_enter();
+    enter.set_sandbox(name_);
+    enter.set_user_id(plot_.owner);
+    enter.set_home(place.home());
+    enter.set_files_directory(place.files());
+    add_files(files_, *enter.mutable_files());
+  }
+  holder_->link.send(request, std::move(descriptors));
   return {};
 }
 
@@ -84,7 +85,6 @@ void Sandbox::start(v1::ProcessStart& start, Respond respond) {
 }
 
 Fallible<> Sandbox::launch(v1::ProcessStart& start, Operation& operation) {
-  if (auto taken = take_holder(); !taken) return taken;
   furnish(start);
 
   std::vector<Descriptor> descriptors;
@@ -98,13 +98,13 @@ Fallible<> Sandbox::launch(v1::ProcessStart& start, Operation& operation) {
     descriptors.push_back(std::move(*input));
   }
 
-  for (const v1::SandboxFile& file : start.files()) {
+  v1::HolderRequest request;
+  request.mutable_start()->Swap(&start);
+  if (auto asked = ask_holder(request, std::move(descriptors)); !asked) return asked;
+  for (const v1::SandboxFile& file : request.start().files()) {
     const bool restorable = facilities_.settings.isolated() && !file.collect() && is_file_name(file.name());
     if (restorable) files_[file.name()] = file.content();
   }
-  v1::HolderRequest request;
-  request.mutable_start()->Swap(&start);
-  holder_->link.send(request, std::move(descriptors));
   return {};
 }
 
@@ -148,23 +148,23 @@ v1::KeeperReply Sandbox::write(const v1::LogWrite& write) {
 
 void Sandbox::hash(const v1::FilesHash& hash, Respond respond) {
   if (closed_) return respond(closed_reply());
-  if (const auto taken = take_holder(); !taken) return respond(error_reply(taken.error()));
   v1::HolderRequest request;
   request.set_id(++hash_count_);
   *request.mutable_hash() = hash;
+  if (const auto asked = ask_holder(request); !asked) return respond(error_reply(asked.error()));
   hashes_.emplace(request.id(), std::move(respond));
-  holder_->link.send(request);
 }
 
 void Sandbox::close(std::function<void()> closed) {
   close_waiters_.push_back(std::move(closed));
-  const bool first = !std::exchange(closed_, true);
+  closed_ = true;
+  if (close_deadline_) return;
   if (!holder_) return complete_close();
-  if (!first) return;
+  if (!has_processes()) return release_holder(true);
   v1::HolderRequest request;
-  request.set_leave(true);
+  request.set_kill_all(true);
   holder_->link.send(request);
-  close_deadline_.emplace(facilities_.loop, kLeavePatience, [this] { on_holder_lost(); });
+  close_deadline_.emplace(facilities_.loop, kKillPatience, [this] { on_holder_lost(); });
 }
 
 void Sandbox::complete_close() {
@@ -182,7 +182,7 @@ void Sandbox::on_holder_event(v1::HolderEvent& event) {
   if (event.has_hashed()) {
     if (const auto waiter = hashes_.extract(event.id())) waiter.mapped()(event.hashed());
   }
-  if (event.has_left()) release_holder(!event.busy());
+  if (event.has_killed_all()) release_holder(!event.busy());
 }
 
 void Sandbox::on_holder_lost() { release_holder(false); }
@@ -227,7 +227,7 @@ void Sandbox::finish(std::uint32_t id, v1::ProcessResult result) {
 
 bool Sandbox::has_processes() const {
   const auto is_running = [](const auto& entry) { return !entry.second.result; };
-  return holder_busy_ || !hashes_.empty() || !close_waiters_.empty() || std::ranges::any_of(operations_, is_running);
+  return holder_busy_ || !hashes_.empty() || close_deadline_ || std::ranges::any_of(operations_, is_running);
 }
 
 bool Sandbox::suspend(const std::string& instance) {

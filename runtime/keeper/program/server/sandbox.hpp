@@ -33,9 +33,6 @@ class Sandbox final : HolderListener {
   // `saved` is what `suspend` wrote, or empty for a new sandbox.
   Sandbox(const Facilities& facilities, std::string name, Plot plot, LogWriter log, const v1::LedgerEntry& saved);
 
-  // Gets the sandbox ready for a start, without waiting.
-  Fallible<> take_holder();
-
   void start(v1::ProcessStart& start, Respond respond);
   void attach(std::uint32_t operation, Respond respond);
   void stop(const v1::ProcessStop& stop);
@@ -60,6 +57,7 @@ class Sandbox final : HolderListener {
   void on_holder_event(v1::HolderEvent& event) override;
   void on_holder_lost() override;
 
+  Fallible<> ask_holder(v1::HolderRequest& request, std::vector<Descriptor> descriptors = {});
   Fallible<> launch(v1::ProcessStart& start, Operation& operation);
   void furnish(const v1::ProcessStart& start);
   void finish(std::uint32_t id, v1::ProcessResult result);
