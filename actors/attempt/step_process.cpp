@@ -14,6 +14,11 @@ namespace {
 
 using Prepared = std::expected<void, std::string>;
 
+// Until its index knows the new files' times, git's plumbing takes them all for changed.
+constexpr std::string_view kUnpackScript =
+    "tar -xf - --no-same-owner --warning=no-timestamp\n"
+    "if [ -d .git ] && command -v git >/dev/null; then git update-index -q --refresh; fi";
+
 std::string_view first_line(std::string_view text) {
   text = formats::trimmed(text);
   return formats::trimmed(text.substr(0, text.find('\n')));
@@ -77,8 +82,7 @@ Prepared prepare_checkout(const JobContext& job, const formats::Scope& scope, co
   const bool cleans = !formats::equal_ignoring_case(inputs["clean"], "false");
   start.add_arguments("sh");
   start.add_arguments("-ec");
-  start.add_arguments(fmt::format("{}exec tar -xf - --no-same-owner --warning=no-timestamp",
-                                  cleans ? "find . -mindepth 1 -delete; " : "rm -rf .git; "));
+  start.add_arguments(fmt::format("{}\n{}", cleans ? "find . -mindepth 1 -delete" : "rm -rf .git", kUnpackScript));
   start.add_make_directories(directory);
   start.set_directory(directory);
   start.set_input_path(blobs.path(job.assignment().run().origin().snapshot()));
@@ -107,6 +111,7 @@ std::expected<v1::ProcessStart, std::string> step_process(const JobContext& job,
   start.set_operation(number);
   if (!job.ran_a_process()) {
     start.add_make_directories(job.workspace());
+    start.set_private_directories(true);
     add_file(start, std::string(JobContext::kEventFile), job.event_json(), false);
   }
 

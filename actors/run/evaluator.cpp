@@ -14,11 +14,9 @@ namespace {
 
 using formats::Value;
 
-// Together with a job's steps, these fit in one turn.
+// Together with a job's steps, this fits in one turn.
 constexpr size_t kMaxNeedsBytes = size_t{1536} << 10;
-constexpr size_t kMaxStrategyBytes = size_t{2} << 20;
 constexpr size_t kMaxNameBytes = 256;
-constexpr size_t kMaxGroupBytes = 1024;
 
 constexpr std::chrono::milliseconds kDefaultJobTimeout = std::chrono::minutes(360);
 constexpr std::chrono::milliseconds kDefaultCancelTimeout = std::chrono::minutes(5);
@@ -56,9 +54,6 @@ Evaluated<v1::Strategy> Evaluator::strategy(uint32_t spec) {
   const v1::Template source = turn_.find(kStrategySources, ordered(spec)).value_or(v1::Template());
   auto strategy = formats::evaluate_strategy(source, *scope);
   if (!strategy) return located(strategy.error());
-  if (strategy->ByteSizeLong() > kMaxStrategyBytes) {
-    return located({source.line(), source.column(), "the matrix is past the limit of 2 MiB"});
-  }
   return *std::move(strategy);
 }
 
@@ -202,9 +197,8 @@ Evaluated<std::optional<Evaluator::Grouping>> Evaluator::grouping(const v1::Temp
   if (!concurrency) return located(concurrency.error());
   if (!*concurrency) return std::nullopt;
   const std::string& name = (*concurrency)->group;
-  if (name.size() > kMaxGroupBytes || name.contains('\0')) {
-    return located({source.line(), source.column(), "a concurrency group is at most 1,024 bytes, none of them zero"});
-  }
+  if (name.contains('\0'))
+    return located({source.line(), source.column(), "a concurrency group cannot hold a zero byte"});
 
   Grouping group;
   group.address = group_address(plan().facts().origin().repository(), formats::fold_case(name)).text();

@@ -14,11 +14,9 @@ namespace troupe::actors {
 namespace {
 
 constexpr int kTasksPerTurn = 256;
-constexpr size_t kBytesPerTurn = size_t{256} << 10;
 constexpr size_t kLegsPerTask = 1024;
 constexpr uint32_t kDependantsPerTask = 128;
 
-constexpr size_t kMaxLegBytes = size_t{256} << 10;
 constexpr size_t kMaxSpecOutputBytes = size_t{1} << 20;
 
 uint32_t job_total(const v1::JobCounts& counts) {
@@ -65,7 +63,7 @@ void Graph::push(v1::Task::Kind kind, uint32_t spec, uint32_t index) {
 }
 
 bool Graph::work() {
-  for (int done = 0; done < kTasksPerTurn && turn_.bytes_written() < kBytesPerTurn; ++done) {
+  for (int done = 0; done < kTasksPerTurn && turn_.has_room(); ++done) {
     if (tasks_.empty()) {
       if (state_.agenda_depth() == 0) break;
       state_.set_agenda_depth(state_.agenda_depth() - 1);
@@ -166,13 +164,13 @@ void Graph::expand(uint32_t spec) {
     progress.set_expanded_legs(id.leg + 1);
     jobs_.queue(id, progress.id(), evaluator_.leg_name(id, progress, leg));
 
-    v1::LegMatrix matrix;
-    matrix.set_json(formats::to_json(leg.matrix));
-    if (!leg.matrix.is_null() && matrix.json().size() <= kMaxLegBytes) turn_.put(kMatrices, id.key(), matrix);
+    if (!leg.matrix.is_null()) {
+      v1::LegMatrix matrix;
+      matrix.set_json(formats::to_json(leg.matrix));
+      turn_.put(kMatrices, id.key(), matrix);
+    }
     if (!progress.stop_reason().empty()) {
       end_leg(id, jobs_.get(id), progress, {v1::STATUS_CANCELLED, progress.stop_reason()});
-    } else if (matrix.json().size() > kMaxLegBytes) {
-      end_leg(id, jobs_.get(id), progress, {v1::STATUS_FAILURE, "its matrix values are past the limit of 256 KiB"});
     }
   }
   save(spec, progress);

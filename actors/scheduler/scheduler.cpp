@@ -12,7 +12,8 @@ namespace {
 
 constexpr Table<v1::OpenOffer> kOpenOffers{"offers"};
 
-constexpr size_t kJobsPerTurn = 128;
+constexpr size_t kJobsPerTurn = 64;
+constexpr size_t kQueuesPerTurn = 32;
 
 std::string expiry_timer(const v1::Queue& queue) { return fmt::format("queue-{}", queue.number()); }
 
@@ -71,7 +72,7 @@ class Scheduler : public Entity<v1::SchedulerState> {
     Queues queues(state_, turn);
     size_t served = 0;
     for (int passed = 0; passed < servable.size();) {
-      if (served == kJobsPerTurn) return turn.continue_with(dispatch);
+      if (served == kJobsPerTurn || !turn.has_room()) return turn.continue_with(dispatch);
       const int free_peer = Match(servable[0], state_.peers()).free_peer();
       if (free_peer < 0) {
         ++passed;
@@ -91,9 +92,9 @@ class Scheduler : public Entity<v1::SchedulerState> {
   }
 
   void on(const v1::ReviewQueues& review, Turn& turn) {
-    const auto page = turn.scan(kQueues, "", review.from(), kJobsPerTurn);
+    const auto page = turn.scan(kQueues, "", review.from(), kQueuesPerTurn);
     for (const auto& queue : page) classify(queue.value, turn);
-    if (page.size() == kJobsPerTurn) {
+    if (page.size() == kQueuesPerTurn) {
       v1::ReviewQueues rest;
       rest.set_from(page.back().key + '\0');
       turn.continue_with(std::move(rest));
@@ -106,7 +107,7 @@ class Scheduler : public Entity<v1::SchedulerState> {
     if (match.servable()) return;
     Queues queues(state_, turn);
     for (size_t failed = 0; const std::optional<v1::Queue> queue = queues.find(expire.labels()); ++failed) {
-      if (failed == kJobsPerTurn) return turn.continue_with(expire);
+      if (failed == kJobsPerTurn || !turn.has_room()) return turn.continue_with(expire);
       const std::string job = queues.front(*queue);
       const v1::Ticket ticket = turn.get(kTickets, job);
       const entity::Instant limit = entity::Instant(entity::Duration(ticket.since_us())) + settings_.unmatched_patience;

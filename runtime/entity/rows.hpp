@@ -61,12 +61,14 @@ class Rows {
     write(keys::row(owner_, table.name, key), std::nullopt);
   }
 
-  // Tells paged work when a turn has written enough.
-  size_t bytes_written() const { return bytes_written_; }
+  // False once paged work has written enough for one turn.
+  bool has_room() const { return bytes_written_ < kPageBytes; }
 
   storage::Writes take_changes() { return std::move(changes_); }
 
  private:
+  static constexpr size_t kPageBytes = size_t{256} << 10;
+
   void write(std::string key, std::optional<std::string> value);
   std::optional<std::string> read(const std::string& key) const;
   std::string require(std::string_view table, std::string_view key) const;
