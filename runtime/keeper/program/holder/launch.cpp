@@ -77,8 +77,9 @@ bool make_with_parents(char* path, mode_t mode) {
   fail_child(child, "run", child.arguments.front());
 }
 
+// posix_spawn can neither change user nor make directories, and fork would copy the page tables.
 [[gnu::noinline]] pid_t start_child(ChildPlan& child) {
-  const pid_t pid = vfork();
+  const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions)
   if (pid == 0) run_child(child);
   return pid;
 }
