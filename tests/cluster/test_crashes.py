@@ -20,8 +20,7 @@ class Crashes(Case):
         self.checkpoints.admit(0)
         run = self.submit(workload.workflow())
         faults.strike(fault, node, self.checkpoints, workload.checkpoints, times, random.Random(seed))
-        run.ends("success")
-        workload.verify(self, run, self.checkpoints.arrivals)
+        workload.verify(self, run.ends("success"), self.checkpoints.arrivals)
 
     def test_500_jobs_ride_out_20_crashes(self):
         self.endure(Relay(500), faults.crash, 20, FIRST_SEED)

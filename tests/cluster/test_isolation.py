@@ -3,17 +3,25 @@
 import os
 import secrets
 import shutil
+import subprocess
+import unittest
 
-from harness import BUILD, Case, job, needs_root, step, wait_until, workflow
+from harness import BUILD, Case, job, needs_root, wait_until, workflow
 from harness.files import paths_under
 
 NOBODY = 65534
+
+
+def require_user_namespaces():
+    if subprocess.run(["unshare", "--user", "true"], capture_output=True).returncode != 0:
+        raise unittest.SkipTest("needs user namespaces")
 
 
 class Isolation(Case):
     """The node is started by an ordinary user: the tester, or `nobody` in place of root."""
 
     def launcher(self):
+        require_user_namespaces()
         if os.geteuid() != 0:
             return [BUILD / "troupe"]
         # The build may be where only root can go.
@@ -85,7 +93,7 @@ class Isolation(Case):
     def test_every_job_starts_with_a_fresh_workspace_home_and_temporary_directories(self):
         places = '. ~ "$RUNNER_TEMP" /tmp /var/tmp /dev/shm'
         run = self.submit(workflow({"a": job(f"""
-            test -z "$(ls -A . )$(ls -A "$RUNNER_TEMP")$(ls -A /tmp)"
+            test -z "$(ls -A)$(ls -A "$RUNNER_TEMP")$(ls -A /tmp)"
             for place in {places}; do test ! -e "$place/.left"; done
             for place in {places}; do mkdir -p "$place/.left/over"; done
             """, strategy={"matrix": {"n": list(range(8))}})}))
@@ -127,7 +135,7 @@ class IsolationUnderRoot(Isolation):
 
     def test_a_workspace_with_files_of_root_is_removed(self):
         self.checkpoints.hold("held")
-        run = self.submit(workflow({"a": job(step("mkdir leftover; checkpoint held"))}))
+        run = self.submit(workflow({"a": job("mkdir leftover; checkpoint held")}))
         self.checkpoints.reached("held")
         (folder,) = self.leftovers()
         (folder.parent / "leftover-of-root").mkdir(mode=0)
@@ -141,6 +149,7 @@ class NoIsolation(Case):
     """The node is inside a user namespace of the test's own, which cannot give what a job needs."""
 
     def assert_refuses_jobs(self, launcher, cause):
+        require_user_namespaces()
         node = self.start_node(launcher=[*launcher, BUILD / "troupe"])
         run = self.submit(workflow({"a": job("checkpoint ran")}))
         run.waits("a", "refuses process jobs")

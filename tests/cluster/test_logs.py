@@ -25,7 +25,7 @@ class Logs(Case):
 
     def test_binary_output_passes_through(self):
         data = random.Random(1).randbytes(MEGABYTE) + b"\n"
-        source = workflow({"a": job(step("import os, random, sys\n"
+        source = workflow({"a": job(step("import random, sys\n"
                                          f"sys.stdout.buffer.write(random.Random(1).randbytes({MEGABYTE}) + b'\\n')",
                                          shell="/usr/bin/python3 {0}"))})
         run = self.submit(source).ends()

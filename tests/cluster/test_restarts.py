@@ -91,7 +91,8 @@ class Restarts(Case):
         self.assertEqual(self.checkpoints.arrivals, ["held", "cleanup"])
 
     def test_a_timeout_still_fires_after_a_crash(self):
-        run = self.submit_and_hold({"a": job("checkpoint held", timeout_minutes=0.05)})
+        run = self.submit(workflow({"a": job("sleep 600", timeout_minutes=0.03)}))
+        wait_until(lambda: run.status()["started_unix_ms"], "the job starts")
         self.node.kill()
         self.node.start()
         self.assertIn("timeout", run.ends("failure").job("a")["reason"])

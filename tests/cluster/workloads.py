@@ -47,7 +47,7 @@ class Relay:
         return workflow({"relay": relay})
 
     def verify(self, test, run, arrivals):
-        run.ends("success")
+        """The run has ended."""
         test.assertEqual(Counter(run.results().values()), {"success": self.jobs})
 
         expected = Counter(f"{leg} {name}" for leg in range(self.jobs) for name in ("first", "second", "third"))
