@@ -100,6 +100,11 @@ class Client::Connection {
       return fail(Exit::kFailed, fmt::format("the node refused the call with gRPC code {}", +status.error_code()));
     }
     if (!is_outage(status) || addresses_.empty()) return fail(Exit::kFailed, status.error_message());
+    if (status.error_message().contains("certificate verify failed")) {
+      return fail(
+          Exit::kUnreachable,
+          fmt::format("the node at {} is not of this profile's cluster; use the profile that it wrote", addresses_));
+    }
     return fail(Exit::kUnreachable,
                 fmt::format("cannot reach the cluster at {}: {}\nCheck that `troupe node` runs there, and that the "
                             "profile is the one that it wrote.",

@@ -135,7 +135,7 @@ EffectResult<JobContext> AttemptEffects::context_after(uint32_t steps, const Eff
       request.mutable_attach()->set_operation(number);
       const auto reply = call_keeper(keeper_, job.sandbox(), std::move(request));
       if (!reply) return std::unexpected(reply.error());
-      std::ignore = job.absorb(number, reply->result());
+      std::ignore = job.absorb(number, reply->result(), ended.insecure_commands());
     }
     job.end_step(ended.step());
   }

@@ -76,7 +76,7 @@ std::shared_ptr<const JobContext::Fixed> JobContext::fix(v1::CreateAttempt order
                                                    {"arch", std::string(kRunnerArch)},
                                                    {"environment", "self-hosted"},
                                                    {"temp", sandbox.temp()},
-                                                   {"tool_cache", sandbox.work() + "/_tool"},
+                                                   {"tool_cache", tool_cache(sandbox)},
                                                    {"workspace", parent}}));
   return std::make_shared<const Fixed>(Fixed{std::move(order), worker, std::move(workspace), std::move(scope)});
 }
@@ -163,7 +163,13 @@ Environment JobContext::environment(uint32_t number, const Variables& step_env) 
   return environment;
 }
 
-std::expected<void, std::string> JobContext::absorb(uint32_t number, const v1::ProcessResult& result) {
+bool JobContext::allows_insecure_commands(const formats::Scope& scope) {
+  const Value* opt_in = scope.contexts.find("env")->find("ACTIONS_ALLOW_UNSECURE_COMMANDS");
+  return opt_in != nullptr && formats::equal_ignoring_case(opt_in->as_string(), "true");
+}
+
+std::expected<void, std::string> JobContext::absorb(uint32_t number, const v1::ProcessResult& result,
+                                                    bool insecure_allowed) {
   ran_a_process_ = ran_a_process_ || result.ending() == v1::ProcessResult::EXITED;
   if (formats::is_checkout(step(number).uses())) {
     outputs_.set("ref", assignment().run().origin().ref());
@@ -171,8 +177,6 @@ std::expected<void, std::string> JobContext::absorb(uint32_t number, const v1::P
   }
 
   std::expected<void, std::string> outcome;
-  const auto opt_in = env_.find("ACTIONS_ALLOW_UNSECURE_COMMANDS");
-  const bool insecure_allowed = opt_in != env_.end() && formats::equal_ignoring_case(opt_in->second, "true");
   for (const v1::WorkflowCommand& command : result.commands()) {
     if (auto taken = absorb(command, insecure_allowed); !taken) outcome = std::move(taken);
   }

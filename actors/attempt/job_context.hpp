@@ -46,6 +46,7 @@ class JobContext {
   const v1::Sandbox& sandbox() const { return fixed_->order.sandbox(); }
   const v1::StepSpec& step(uint32_t number) const { return assignment().body().steps(static_cast<int>(number) - 1); }
   const std::string& workspace() const { return fixed_->workspace; }
+  static std::string tool_cache(const v1::Sandbox& sandbox) { return sandbox.work() + "/_tool"; }
   // Where a process finds the file that it was started with under this name.
   std::string file_path(std::string_view name) const { return sandbox().files() + '/' + std::string(name); }
   static std::string step_file(uint32_t step, std::string_view kind);
@@ -62,8 +63,10 @@ class JobContext {
   formats::Scope scope(uint32_t number, const v1::Standing& standing, const Variables& step_env = {}) const;
   Environment environment(uint32_t number, const Variables& step_env) const;
 
+  // Whether a step with this scope may use set-env and add-path.
+  static bool allows_insecure_commands(const formats::Scope& scope);
   // Takes in a step's files and commands. An error fails the step.
-  std::expected<void, std::string> absorb(uint32_t number, const v1::ProcessResult& result);
+  std::expected<void, std::string> absorb(uint32_t number, const v1::ProcessResult& result, bool insecure_allowed);
   // Ends the step in hand, whether or not it ran.
   void end_step(const v1::Step& step);
   uint32_t ended_steps() const { return ended_steps_; }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "formats/text.hpp"
@@ -111,7 +112,10 @@ std::expected<v1::ProcessStart, std::string> step_process(const JobContext& job,
   start.set_operation(number);
   if (!job.ran_a_process()) {
     start.add_make_directories(job.workspace());
-    start.set_private_directories(true);
+    start.add_make_directories(JobContext::tool_cache(job.sandbox()));
+    // Mode 0700 is cheaper, but would end up in what is packed from a checked-out tree.
+    start.set_private_directories(
+        std::ranges::all_of(job.assignment().body().steps(), &std::string::empty, &v1::StepSpec::uses));
     add_file(start, std::string(JobContext::kEventFile), job.event_json(), false);
   }
 

@@ -81,6 +81,7 @@ EffectResult<v1::StepResult> StepRun::run(bool repeated, const storage::BlobStor
 
   v1::StepResult answer;
   answer.set_has_process(result->has_value());
+  answer.set_insecure_commands(JobContext::allows_insecure_commands(scope_));
   *answer.mutable_step() = std::move(step_);
   return answer;
 }
@@ -119,7 +120,7 @@ EffectResult<std::optional<v1::ProcessResult>> StepRun::process(bool repeated, c
 }
 
 void StepRun::judge(const v1::ProcessResult& result) {
-  const auto absorbed = job_.absorb(number_, result);
+  const auto absorbed = job_.absorb(number_, result, JobContext::allows_insecure_commands(scope_));
   step_.set_outcome(v1::STATUS_SUCCESS);
   if (result.ending() == v1::ProcessResult::STOPPED) {
     step_.set_outcome(v1::STATUS_CANCELLED);
