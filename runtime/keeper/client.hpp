@@ -12,6 +12,9 @@
 
 namespace troupe::keeper {
 
+// What a keeper of this build gives as `KeeperFacts.protocol_version`.
+inline constexpr std::uint32_t kProtocolVersion = 1;
+
 enum class Isolation {
   none,        // Jobs run as the calling user and see what that user sees.
   namespaces,  // Jobs run unprivileged and see neither the node's data nor each other.

@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdint>
 #include <cstring>
 #include <expected>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -31,6 +33,11 @@ class Descriptor {
  private:
   int number_ = -1;
 };
+
+// These two leave errno set when they fail.
+bool write_all(const Descriptor& file, std::string_view bytes);
+// Reads to the end, or until there are more than `limit` bytes.
+std::optional<std::string> read_all(const Descriptor& file, std::size_t limit = SIZE_MAX);
 
 template <typename T = void>
 using Fallible = std::expected<T, std::string>;

@@ -15,7 +15,12 @@ constexpr std::size_t kShortestBase64 = 4;
 constexpr std::size_t kFewestLettersInLine = 3;
 constexpr std::size_t kShortestEscapedLine = 16;
 
-constexpr std::size_t kBase64Columns = 76;
+// Base64 is masked piece by piece, so a line break in it exposes only the piece that it splits.
+constexpr std::size_t kBase64PieceLength = 12;
+constexpr std::size_t kShortestBase64Piece = 8;
+
+constexpr std::string_view kUpperHex = "0123456789ABCDEF";
+constexpr std::string_view kLowerHex = "0123456789abcdef";
 
 bool is_letter_or_digit(char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
@@ -46,31 +51,36 @@ void add_base64_form(std::string text, Forms& forms) {
   forms.push_back(std::move(text));
 }
 
+// The pieces are of even length, and a short text stays whole.
+void add_base64_pieces(std::string_view text, Forms& forms) {
+  for (std::size_t left = (text.size() + kShortestBase64Piece) / kBase64PieceLength; left > 0; --left) {
+    const std::string_view piece = text.substr(0, text.size() / left);
+    add_base64_form(std::string(piece), forms);
+    text.remove_prefix(piece.size());
+  }
+}
+
 void add_base64_forms(std::string_view secret, Forms& forms) {
   // At each alignment, the characters whose bits all come from the secret.
   for (std::size_t before = 0; before < 3; ++before) {
     const std::string text = to_base64(std::string(before, '\0').append(secret));
     const std::size_t first = (before * 8 + 5) / 6;
     const std::size_t end = (before + secret.size()) * 8 / 6;
-    add_base64_form(text.substr(first, end - first), forms);
+    add_base64_pieces(std::string_view(text).substr(first, end - first), forms);
   }
 
-  const std::string alone = to_base64(secret);
-  add_base64_form(alone + std::string((4 - alone.size() % 4) % 4, '='), forms);
-
-  // The lines into which the `base64` command wraps it.
-  const std::string_view certain = std::string_view(alone).substr(0, secret.size() * 8 / 6);
-  for (std::size_t at = 0; at + kShortestBase64 <= certain.size(); at += kBase64Columns) {
-    forms.emplace_back(certain.substr(at, kBase64Columns));
-  }
+  // The padded end of the secret on its own.
+  std::string alone = to_base64(secret);
+  alone.append((4 - alone.size() % 4) % 4, '=');
+  add_base64_form(alone.substr(alone.size() - std::min(alone.size(), kBase64PieceLength)), forms);
 }
 
 template <typename Predicate>
-std::string percent_escape(std::string_view text, Predicate is_escaped) {
+std::string percent_escape(std::string_view text, std::string_view digits, Predicate is_escaped) {
   std::string out;
   for (const char c : text) {
     if (is_escaped(c)) {
-      append_hex(out += '%', static_cast<unsigned char>(c), 2, "0123456789ABCDEF");
+      append_hex(out += '%', static_cast<unsigned char>(c), 2, digits);
     } else {
       out += c;
     }
@@ -81,12 +91,15 @@ std::string percent_escape(std::string_view text, Predicate is_escaped) {
 void add_percent_forms(std::string_view secret, Forms& forms) {
   // What RFC 3986, JavaScript, Python and HTML forms leave as it is.
   for (const std::string_view kept : {"-._~", "-._~!*'()", "-._~/", "-._~ ", "-._* "}) {
-    forms.push_back(percent_escape(secret, [&](char c) { return !is_letter_or_digit(c) && !kept.contains(c); }));
-    std::ranges::replace(forms.back(), ' ', '+');
+    const auto is_escaped = [&](char c) { return !is_letter_or_digit(c) && !kept.contains(c); };
+    for (const std::string_view digits : {kUpperHex, kLowerHex}) {
+      forms.push_back(percent_escape(secret, digits, is_escaped));
+      std::ranges::replace(forms.back(), ' ', '+');
+    }
   }
   // The value and the properties of a workflow command.
   for (const std::string_view escaped : {"%\r\n", "%\r\n:,"}) {
-    forms.push_back(percent_escape(secret, [&](char c) { return escaped.contains(c); }));
+    forms.push_back(percent_escape(secret, kUpperHex, [&](char c) { return escaped.contains(c); }));
   }
 }
 
@@ -105,7 +118,7 @@ void append_unicode_escape(std::string& out, char32_t point) {
     append_unicode_escape(out, 0xD800 + (((point - 0x10000) >> 10) & 0x3FF));
     point = 0xDC00 + (point & 0x3FF);
   }
-  append_hex(out += "\\u", point, 4, "0123456789abcdef");
+  append_hex(out += "\\u", point, 4, kLowerHex);
 }
 
 struct JsonStyle {
@@ -134,6 +147,16 @@ std::string json_escape(std::string_view text, JsonStyle style) {
   return out;
 }
 
+// As `set -x` prints it between single quotes.
+std::string shell_escape(std::string_view text) {
+  std::string out;
+  for (const char c : text) {
+    if (c == '\'') out += R"('\')";
+    out += c;
+  }
+  return out;
+}
+
 void add_all_forms(std::string_view text, Forms& forms) {
   // As JavaScript, Python, PHP and Go write it.
   constexpr std::array<JsonStyle, 4> kJsonStyles{
@@ -143,6 +166,7 @@ void add_all_forms(std::string_view text, Forms& forms) {
   add_base64_forms(text, forms);
   if (std::ranges::all_of(text, is_letter_or_digit)) return;
   add_percent_forms(text, forms);
+  forms.push_back(shell_escape(text));
   for (const JsonStyle style : kJsonStyles) forms.push_back(json_escape(text, style));
 }
 

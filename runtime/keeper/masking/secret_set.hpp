@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <set>
 #include <span>
 #include <string>
@@ -16,13 +17,13 @@ namespace troupe::keeper {
 // the smallest, which keeps the cost of adding n secrets at O(n log n).
 class SecretSet {
  public:
-  void add(std::string_view secret);
+  // Ignores a blank secret. Refuses one that takes the length of all forms of all secrets, to which memory is
+  // proportional, past the limit.
+  bool add(std::string_view secret, std::size_t max_form_bytes = SIZE_MAX);
 
   bool empty() const { return secrets_.empty(); }
   const std::set<std::string, std::less<>>& secrets() const { return secrets_; }
   std::span<const Automaton> automata() const { return automata_; }
-  // The length of all forms of all secrets, to which memory is proportional.
-  std::size_t form_bytes() const { return form_bytes_; }
 
  private:
   std::set<std::string, std::less<>> secrets_;

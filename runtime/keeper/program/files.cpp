@@ -73,27 +73,6 @@ bool is_file_name(std::string_view name) {
   return !name.empty() && name != "." && name != ".." && !name.contains('/') && !name.contains('\0');
 }
 
-bool write_all(const Descriptor& file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(file.get(), bytes.data(), bytes.size());
-    if (written < 0) return false;
-    bytes.remove_prefix(written);
-  }
-  return true;
-}
-
-std::optional<std::string> read_all(const Descriptor& file, std::size_t limit) {
-  std::string content;
-  std::array<char, 8 << 10> buffer;
-  while (content.size() <= limit) {
-    const ssize_t count = read(file.get(), buffer.data(), buffer.size());
-    if (count < 0) return std::nullopt;
-    if (count == 0) break;
-    content.append(buffer.data(), count);
-  }
-  return content;
-}
-
 std::optional<std::string> read_file(const std::string& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   return file ? read_all(file) : std::nullopt;

@@ -17,10 +17,6 @@ bool is_file_name(std::string_view name);
 
 // These leave errno set when they fail.
 
-bool write_all(const Descriptor& file, std::string_view bytes);
-
-// Reads to the end, or until there are more than `limit` bytes.
-std::optional<std::string> read_all(const Descriptor& file, std::size_t limit = SIZE_MAX);
 std::optional<std::string> read_file(const std::string& path);
 
 // Refuses a link in the last component.

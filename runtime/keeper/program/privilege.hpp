@@ -8,9 +8,10 @@
 
 namespace troupe::keeper {
 
-// Under root, each sandbox has a user and group id from this range, which neither useradd nor systemd hands out.
-inline constexpr uid_t kFirstJobUser = 0x70000000;
-inline constexpr std::uint32_t kJobUserCount = 1 << 24;
+// Under root, each sandbox has a user and group id from this range. It is the top of what a ustar archive can hold,
+// which useradd's subordinate ids reach only with the 29th user.
+inline constexpr uid_t kFirstJobUser = 2'000'000;
+inline constexpr std::uint32_t kJobUserCount = (1 << 21) - kFirstJobUser;
 
 // The name of an isolated job's user and group.
 inline constexpr std::string_view kJobUserName = "runner";

@@ -6,6 +6,8 @@
 
 #include "rig.hpp"
 #include "runtime/keeper/program/files.hpp"
+#include "runtime/keeper/program/privilege.hpp"
+#include "runtime/keeper/program/server/job_users.hpp"
 
 namespace troupe::keeper::test {
 namespace {
@@ -46,6 +48,41 @@ TEST_CASE("an isolated job is an ordinary user called runner, with no way to pri
   for (const char* denied : {"umount /home", "unshare -Urm umount /tmp", "echo >>/etc/passwd", "cat /proc/1/environ",
                              "ls /proc/1/fd/ /proc/1/root/"}) {
     CHECK_MESSAGE(job.run(denied).exit_code() != 0, denied);
+  }
+}
+
+TEST_CASE("an isolated job's ids fit a ustar archive" * doctest::skip(geteuid() != 0)) {
+  Rig rig(Isolation::namespaces);
+  CHECK(Job(rig).output_of("touch a; tar --format=ustar -cf a.tar a; tar -tf a.tar") == "a\n");
+}
+
+TEST_CASE("ids that come round again pass over those in use" * doctest::skip(geteuid() != 0)) {
+  JobUsers users(true);
+  const uid_t held = users.take();
+  std::set<uid_t> seen;
+  for (std::uint32_t i = 0; i < 2 * kJobUserCount; ++i) users.give_back(*seen.insert(users.take()).first);
+  CHECK_FALSE(seen.contains(held));
+  CHECK(seen.size() == kJobUserCount - 1);
+}
+
+TEST_CASE("later steps and jobs keep their name when the host replaces its accounts" * doctest::skip(geteuid() != 0)) {
+  const SharedDirectory etc;
+  const auto replace_accounts = [&] {
+    for (const char* name : {"/passwd", "/group"}) {
+      fs::copy(std::string("/etc") + name, etc.path + "/new");
+      fs::rename(etc.path + "/new", etc.path + name);
+    }
+  };
+  replace_accounts();
+  Rig rig(Isolation::namespaces,
+          wrapped_in("unshare -m sh -c 'mount --bind " + etc.path + R"( /etc && exec "$@"' sh)"));
+  for (int jobs = 0; jobs < 2; ++jobs) {
+    Job job(rig);
+    for (int steps = 0; steps < 2; ++steps) {
+      CHECK(job.output_of("whoami; id -gn") == "runner\nrunner\n");
+      replace_accounts();
+    }
+    job.remove();
   }
 }
 

@@ -53,16 +53,18 @@ TEST_CASE("masking agrees with a naive search however the input is split") {
     while (text.size() < 200) text += random_word(random, alphabet, random() % 20) + secrets[random() % secrets.size()];
     const std::string expected = mask_naively(secrets, text);
 
-    Masker masker = masker_of(secrets);
-    REQUIRE(masker.mask(text) == expected);
+    SecretSet set;
+    for (const std::string& secret : secrets) set.add(secret);
+    REQUIRE(mask_text(set, text) == expected);
     for (const std::size_t longest : {1, 5, 60}) {
+      MaskStream stream(set);
       std::string out;
       for (std::string_view rest = text; !rest.empty();) {
         const std::string_view piece = rest.substr(0, 1 + random() % longest);
-        masker.feed(piece, out);
+        stream.feed(piece, out);
         rest.remove_prefix(piece.size());
       }
-      masker.finish(out);
+      stream.flush(out);
       REQUIRE(out == expected);
     }
   }
@@ -74,17 +76,18 @@ TEST_CASE("secrets that overlap become one mask") {
 
 TEST_CASE("a blank secret masks nothing") {
   const Masker masker = masker_of({"", " \n"});
-  CHECK(masker.empty());
   CHECK(masker.mask("a \n b") == "a \n b");
 }
 
 TEST_CASE("a secret added in the middle of a stream leaves the others in force") {
-  Masker masker = masker_of({"first-secret"});
+  SecretSet secrets;
+  secrets.add("first-secret");
+  MaskStream stream(secrets);
   std::string out;
-  masker.feed("second first-", out);
-  masker.add("second");
-  masker.feed("secret second", out);
-  masker.finish(out);
+  stream.feed("second first-", out);
+  secrets.add("second");
+  stream.feed("secret second", out);
+  stream.flush(out);
   CHECK(out == "second *** ***");
 }
 
@@ -105,6 +108,29 @@ TEST_CASE("base64 is masked at all three alignments") {
   CHECK(masker.mask("Y29ycmVjdCBob3JzZSEh") == "***SEh");
   CHECK(masker.mask("YWNvcnJlY3QgaG9yc2Uh") == "YW***Uh");
   CHECK(masker.mask("YTpjb3JyZWN0IGhvcnNlIQ==") == "YTp***IQ==");
+}
+
+TEST_CASE("a line break anywhere in base64 exposes only one short piece") {
+  const Masker masker = masker_of({"ghs_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKL"});
+  const std::string encoded = "Z2hzXzAxMjM0NTY3ODlhYmNkZWZnaGlqa2xtbm9wcXJzdHV2d3h5ekFCQ0RFRkdISUpLTA==";
+  for (std::size_t at = 0; at < encoded.size(); ++at) {
+    std::string shown = masker.mask(std::string(encoded).insert(at, "\n"));
+    std::erase_if(shown, [](char c) { return c == '*' || c == '\n' || c == '='; });
+    CHECK_MESSAGE(shown.size() <= 13, shown);
+  }
+}
+
+TEST_CASE("no short piece of a long secret's base64 is a mask") {
+  std::mt19937 random(2);
+  for (std::size_t length = 8; length < 200; ++length) {
+    for (const std::string& form : secret_forms(random_word(random, "abcdefgh", length))) REQUIRE(form.size() >= 8);
+  }
+}
+
+TEST_CASE("what set -x prints and URL escapes in lower case are masked") {
+  const Masker masker = masker_of({"it's/ö"});
+  CHECK(masker.mask(R"(+ echo 'it'\''s/ö')") == "+ echo '***'");
+  CHECK(masker.mask("it%27s%2f%c3%b6") == "***");
 }
 
 TEST_CASE("URL, JSON and workflow command escapes are masked") {

@@ -100,8 +100,33 @@ TEST_CASE("add-mask takes effect from the next byte and is stored without its va
         "hunter2\n::add-mask::***\r\n***\n::error::***\n***\n");
   CHECK(count_records(job, v1::LogRecord::COMMAND) == 2);
   CHECK(job.output_of("echo -n hunter2 | base64") == "***\n");
-  CHECK(job.output_of("echo ::add-mask::$(seq -s - 100); seq -s - 100 | base64 | head -n 5") ==
-        "::add-mask::***\n***\n***\n***\n***\n***\n");
+}
+
+TEST_CASE("a token is masked in base64 that is wrapped") {
+  Rig rig(Isolation::none);
+  Job job(rig);
+  const std::string token = "ghs_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKL";
+  job.add_mask(token);
+  for (const char* columns : {"64", "76"}) {
+    const std::string shown = job.output_of("printf x-access-token:" + token + " | base64 -w " + columns);
+    CHECK(shown.starts_with("eC1hY2Nlc3MtdG9rZW46***"));
+    CHECK_MESSAGE(shown.size() <= 44, shown);
+  }
+}
+
+TEST_CASE("keys fit the limit of add-mask, which counts every form of a secret") {
+  Rig rig(Isolation::none);
+  Job job(rig);
+  const auto add_key = [&](const std::string& bytes, const std::string& separator) {
+    return job
+        .run("echo \"::add-mask::{%0A key: $(head -c " + bytes + " /dev/urandom | base64 -w 64 | sed 's/$/" +
+             separator + "/' | tr -d '\\n')%0A}\"")
+        .error();
+  };
+  CHECK(add_key("2400", "%0A").empty());
+  CHECK(add_key("7500", R"(\\n)").empty());
+  CHECK(add_key("7500", R"(\\n)").empty());
+  CHECK(add_key("72000", "%0A").contains("2 MiB"));
 }
 
 TEST_CASE("commands are parsed and unescaped as by GitHub's runner") {

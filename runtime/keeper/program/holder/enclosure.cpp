@@ -7,10 +7,13 @@
 #include <sys/fsuid.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <array>
 #include <csignal>
+#include <cstdlib>
+#include <utility>
 
 #include "runtime/keeper/program/files.hpp"
 #include "runtime/keeper/program/privilege.hpp"
@@ -39,17 +42,31 @@ Fallible<> hide_directory(const std::string& path) {
   return cannot("hide", path);
 }
 
-// Covers /etc/NAME with a read-only copy that begins with `first_line`, and gives the way to write to it.
-Fallible<Descriptor> cover_account_file(const std::string& name, const std::string& first_line) {
-  const std::string original = "/etc/" + name;
-  const std::string copy = "/dev/shm/" + name;
-  Descriptor file(open(copy.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
-  if (!file || !write_all(file, first_line + read_file(original).value_or("")) ||
-      mount(copy.c_str(), original.c_str(), nullptr, MS_BIND, nullptr) != 0 ||
-      mount(nullptr, original.c_str(), nullptr, MS_REMOUNT | MS_BIND | MS_RDONLY | kInert, nullptr) != 0) {
+bool share_filesystem(const char* first, const char* second) {
+  struct stat one{};
+  struct stat other{};
+  return stat(first, &one) == 0 && stat(second, &other) == 0 && one.st_dev == other.st_dev;
+}
+
+// Covers the file with a copy in the job's /dev/shm that begins with `first_line`, unless it is covered already.
+Fallible<> cover_account_file(const char* original, const std::string& first_line) {
+  if (share_filesystem(original, "/dev/shm")) return {};
+  std::string name = "/dev/shm/.accounts-XXXXXX";
+  const Descriptor copy(mkostemp(name.data(), O_CLOEXEC));
+  // The job could swap the name for a link, but not the descriptor.
+  const std::string source = "/proc/self/fd/" + std::to_string(copy.get());
+  if (!copy || !write_all(copy, first_line + read_file(original).value_or("")) || fchmod(copy.get(), 0644) != 0 ||
+      mount(source.c_str(), original, nullptr, MS_BIND, nullptr) != 0 ||
+      mount(nullptr, original, nullptr, MS_REMOUNT | MS_BIND | MS_RDONLY | kInert, nullptr) != 0) {
     return cannot("add the job's user to", original);
   }
-  return file;
+  return {};
+}
+
+// A user namespace, as in a rootless container, may have no such ids.
+bool has_job_users() {
+  setfsuid(kFirstJobUser);
+  return std::cmp_equal(setfsuid(0), kFirstJobUser);
 }
 
 }  // namespace
@@ -74,36 +91,8 @@ Fallible<Enclosure> Enclosure::prepare(const v1::KeeperSettings& settings) {
   for (const JobMount& job_mount : kJobMounts) {
     if (access(job_mount.target, F_OK) != 0) return cannot("find", job_mount.target);
   }
-  if (auto covered = enclosure.cover_accounts(); !covered) return std::unexpected(covered.error());
+  if (geteuid() == 0 && !has_job_users()) return std::unexpected("the user ids meant for jobs are not mapped");
   return enclosure;
-}
-
-// The copies are kept on a mount that every job's own /dev/shm covers.
-Fallible<> Enclosure::cover_accounts() {
-  if (mount("accounts", "/dev/shm", "tmpfs", kInert, "mode=700") != 0) return cannot("mount /dev/shm");
-  const bool root = geteuid() == 0;
-  if (root && chown("/dev/shm", kFirstJobUser, kFirstJobUser) != 0) return cannot("use the user ids meant for jobs");
-
-  const uid_t user = root ? kFirstJobUser : geteuid();
-  const gid_t group = root ? kFirstJobUser : getegid();
-  auto passwd = cover_account_file("passwd", passwd_line(user, group));
-  if (!passwd) return std::unexpected(passwd.error());
-  auto groups = cover_account_file("group", group_line(group));
-  if (!groups) return std::unexpected(groups.error());
-  passwd_ = std::move(*passwd);
-  group_ = std::move(*groups);
-  return {};
-}
-
-// All job ids have ten digits, so the first lines are replaced in place.
-Fallible<> Enclosure::name_user(uid_t user, gid_t group) {
-  const auto replace = [](const Descriptor& file, const std::string& line) {
-    return pwrite(file.get(), line.data(), line.size(), 0) == std::ssize(line);
-  };
-  if (!replace(passwd_, passwd_line(user, group)) || !replace(group_, group_line(group))) {
-    return cannot("name the job's user");
-  }
-  return {};
 }
 
 Fallible<> Enclosure::enter(const std::string& sandbox, uid_t user) {
@@ -118,14 +107,20 @@ Fallible<> Enclosure::enter(const std::string& sandbox, uid_t user) {
   // Gives up the node's keys. It fails where there are no keyrings to protect.
   syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr);
 
+  user_ = user;
   if (geteuid() == 0) {
-    if (auto named = name_user(user, user); !named) return named;
     setfsgid(user);
     setfsuid(user);
   }
   // The kernel ends the whole namespace with this process, even if a job has found a way to block it.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   return {};
+}
+
+Fallible<> Enclosure::name_user() const {
+  const gid_t group = geteuid() == 0 ? user_ : getegid();
+  if (auto covered = cover_account_file("/etc/passwd", passwd_line(user_, group)); !covered) return covered;
+  return cover_account_file("/etc/group", group_line(group));
 }
 
 Fallible<> Enclosure::leave() {

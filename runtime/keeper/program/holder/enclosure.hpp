@@ -18,19 +18,18 @@ class Enclosure {
 
   // From here to `leave`, the caller's file accesses have only the rights of `user`.
   Fallible<> enter(const std::string& sandbox, uid_t user);
+  // Puts the user into the job's /etc/passwd and /etc/group. It is due before every step, since the kernel drops a
+  // mount whose file the host replaces, as useradd does.
+  Fallible<> name_user() const;
   // Needs root.
   Fallible<> leave();
 
  private:
   Enclosure() = default;
 
-  Fallible<> cover_accounts();
-  Fallible<> name_user(uid_t user, gid_t group);
-
   Descriptor base_namespace_;
   Descriptor sandboxes_;  // Opened before it is hidden.
-  Descriptor passwd_;     // The files that jobs see as /etc/passwd and /etc/group.
-  Descriptor group_;
+  uid_t user_ = 0;
 };
 
 }  // namespace troupe::keeper

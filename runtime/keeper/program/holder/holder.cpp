@@ -112,7 +112,9 @@ class Holder {
   void start(const v1::ProcessStart& start) {
     Descriptor output = keeper_.take_descriptor();
     Descriptor input = start.input_path().empty() ? Descriptor() : keeper_.take_descriptor();
-    const auto started = brood_ ? brood_->start(start, std::move(output), std::move(input)) : entry_failure();
+    Fallible<> started = brood_ ? Fallible<>() : entry_failure();
+    if (started && enclosure_) started = enclosure_->name_user();
+    if (started) started = brood_->start(start, std::move(output), std::move(input));
     if (started) return;
     v1::HolderEvent event;
     event.set_id(start.operation());

@@ -31,8 +31,8 @@ struct Plot {
 // Makes and removes sandboxes' directories.
 //
 // Making and deleting a directory costs a tenth of a short job, and waits for the disk where freed blocks are
-// discarded. So a removed sandbox's directories are emptied, checked and given to the next. They have mode 0700 and a
-// new owner, which makes a descriptor worthless that the earlier job passed to some other process.
+// discarded. So a removed sandbox's directories are emptied, checked and given to the next. They have mode 0700 and an
+// owner that no other job has, which makes a descriptor worthless that the earlier job passed to some other process.
 class Grounds {
  public:
   // Starts deleting what an earlier keeper left in the trash. `token` is unique to this process.

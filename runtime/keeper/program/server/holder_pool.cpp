@@ -14,7 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A holder has a copy of the host's accounts, which should not grow stale, and an idle keeper should hold no memory.
+// A holder has a copy of the host's mounts, which should not grow stale, and an idle keeper should hold no memory.
 constexpr auto kHolderReuseAge = 10s;
 constexpr auto kSweepInterval = 2s;
 constexpr std::size_t kMaxSpareHolders = 32;

@@ -1,7 +1,7 @@
 #include "runtime/keeper/program/server/output_filter.hpp"
 
 #include "runtime/keeper/program/results.hpp"
-#include "runtime/keeper/program/server/workflow_command.hpp"
+#include "runtime/keeper/workflow_command.hpp"
 
 namespace troupe::keeper {
 namespace {
@@ -10,8 +10,8 @@ constexpr int kMaxAnnotationsPerLevel = 10;
 constexpr std::size_t kMaxAnnotationBytes = 64 << 10;
 constexpr std::size_t kMaxKeptBytes = 4 << 20;
 constexpr std::size_t kCommandOverheadBytes = 64;
-constexpr std::size_t kMaxMaskFormBytes = 8 << 20;
-constexpr std::size_t kTypicalFormsPerSecret = 8;
+constexpr std::size_t kMaxMaskBytes = 128 << 10;
+constexpr std::size_t kMaxMaskFormBytes = 2 << 20;
 
 bool is_annotation(std::string_view name) { return name == "error" || name == "warning" || name == "notice"; }
 
@@ -84,12 +84,10 @@ bool OutputFilter::obey(const v1::WorkflowCommand& command) {
 void OutputFilter::add_mask(const v1::WorkflowCommand& command, std::string_view line, bool whole) {
   log_.append(v1::LogRecord::COMMAND, operation_, std::string("::add-mask::***").append(line_break_of(line)));
   const std::string& secret = command.value();
-  if (whole && secrets_.form_bytes() + secret.size() * kTypicalFormsPerSecret <= kMaxMaskFormBytes) {
-    return secrets_.add(secret);
-  }
+  if (whole && secret.size() <= kMaxMaskBytes && secrets_.add(secret, kMaxMaskFormBytes)) return;
   // Output that cannot be masked is not kept.
   log_.cut(operation_, "The job has more to mask than the limit allows.");
-  if (kept_) add_error(*kept_, "add-mask went past the limit of about 1 MiB of secrets for a job");
+  if (kept_) add_error(*kept_, "add-mask went past the limit of 128 KiB a secret, or 2 MiB a job with encoded forms");
 }
 
 void OutputFilter::keep_for_node(v1::WorkflowCommand command, bool whole) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "runtime/keeper/client.hpp"
 #include "runtime/keeper/program/files.hpp"
 #include "runtime/keeper/program/privilege.hpp"
 #include "runtime/keeper/program/results.hpp"
@@ -13,7 +14,6 @@
 namespace troupe::keeper {
 namespace {
 
-constexpr std::uint32_t kProtocolVersion = 1;
 constexpr std::size_t kMaxSandboxNameBytes = 200;
 
 std::string random_token() {

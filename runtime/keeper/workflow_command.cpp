@@ -1,4 +1,4 @@
-#include "runtime/keeper/program/server/workflow_command.hpp"
+#include "runtime/keeper/workflow_command.hpp"
 
 #include <algorithm>
 #include <array>
