@@ -1,4 +1,4 @@
-add_layer(cli EXCLUDE "/main\\.cpp$" USES actors formats security transport proto_services lib::archive lib::re2 fmt::fmt)
+add_layer(cli EXCLUDE "/main\\.cpp$" USES actors formats keeper security transport proto_services lib::archive lib::re2 fmt::fmt)
 
 add_executable(troupe main.cpp)
 target_link_libraries(troupe PRIVATE cli)

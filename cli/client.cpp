@@ -19,6 +19,7 @@ using Stub = v1::Admin::Stub;
 
 constexpr size_t kRequestIdBytes = 16;
 constexpr uint32_t kActorPageSize = 1000;
+constexpr auto kExplainInterval = 2s;
 
 // A server that shuts down cancels the calls in progress.
 bool is_outage(const grpc::Status& status) {
@@ -52,7 +53,7 @@ class Client::Connection {
 
   // An answer, or part of one, renews the patience.
   void note_answer() {
-    answered_ = true;
+    connected_ = true;
     failing_since_.reset();
   }
 
@@ -62,15 +63,16 @@ class Client::Connection {
     for (auto pause = 10ms;; pause = std::min(pause * 2, 200ms)) {
       grpc::ClientContext context;
       const grpc::Status status = attempt(context);
-      answered_ |= !is_outage(status);
+      // A call that broke off may have been carried out, so what counts is whether it had a connection.
+      connected_ = connected_ || !is_outage(status) || context.auth_context()->IsPeerAuthenticated();
       if (status.ok()) return {};
       if (!is_outage(status) && status.error_code() != grpc::RESOURCE_EXHAUSTED) return failure_of(status);
 
       const auto now = std::chrono::steady_clock::now();
       if (!failing_since_) failing_since_ = now;
       const auto failing_for = now - *failing_since_;
-      if (failing_for >= (answered_ ? patience_.once_answered : patience_.at_first)) return failure_of(status);
-      if (failing_for > 1s && answered_ && tell_ && !std::exchange(told, true)) {
+      if (failing_for >= (connected_ ? patience_.once_connected : patience_.at_first)) return failure_of(status);
+      if (failing_for > 1s && connected_ && tell_ && !std::exchange(told, true)) {
         tell_(fmt::format("Waiting for the cluster: {}", root_cause(status.error_message())));
       }
       wait_for_server(pause);
@@ -85,6 +87,14 @@ class Client::Connection {
         repeat([&](grpc::ClientContext& context) { return (stub_.*method)(&context, request, &response); });
     if (!done) return std::unexpected(done.error());
     return response;
+  }
+
+  // For a call that starts a run or an attempt.
+  std::unexpected<Failure> in_doubt(Failure failure) const {
+    if (failure.exit == Exit::kUnreachable && connected_) {
+      failure.message += "\nThe run may have started. Look at `troupe runs` before you try again.";
+    }
+    return std::unexpected(std::move(failure));
   }
 
  private:
@@ -116,7 +126,7 @@ class Client::Connection {
   std::string addresses_;  // Empty for a node in this process.
   Patience patience_;
   std::function<void(std::string_view)> tell_;
-  bool answered_ = false;
+  bool connected_ = false;
   std::optional<std::chrono::steady_clock::time_point> failing_since_;
 };
 
@@ -160,7 +170,7 @@ Result<std::string> Client::upload_snapshot(const std::function<Result<>(const B
 Result<std::string> Client::submit(v1::SubmitRequest request) {
   request.set_request_id(security::random_hex(kRequestIdBytes));
   const auto response = connection_->call(&Stub::Submit, request);
-  if (!response) return std::unexpected(response.error());
+  if (!response) return connection_->in_doubt(response.error());
   return response->run();
 }
 
@@ -198,20 +208,24 @@ Result<v1::WatchRunResponse> Client::watch_run(const std::string& run, uint64_t 
   return connection_->call(&Stub::WatchRun, request);
 }
 
-Result<v1::Run> Client::wait_run(const std::string& run) {
+Result<v1::Run> Client::wait_run(const std::string& run, std::function<bool(const v1::Run&)> explain) {
   v1::WaitRunRequest request;
   request.set_run(run);
   // The call is silent for as long as the run lasts, so each time that it breaks, another finds out whether the
   // cluster is there.
-  while (true) {
+  for (bool slow = false;;) {
     const auto page = get_run(run);
     if (!page) return std::unexpected(page.error());
     if (page->run().status() > v1::STATUS_RUNNING) return page->run();
+    if (slow && explain && explain(page->run())) explain = nullptr;
 
     grpc::ClientContext context;
+    if (explain) context.set_deadline(std::chrono::system_clock::now() + kExplainInterval);
     v1::Run ended;
-    if (connection_->stub().WaitRun(&context, request, &ended).ok()) return ended;
-    std::this_thread::sleep_for(100ms);
+    const grpc::Status status = connection_->stub().WaitRun(&context, request, &ended);
+    if (status.ok()) return ended;
+    slow = status.error_code() == grpc::DEADLINE_EXCEEDED;
+    if (!slow) std::this_thread::sleep_for(100ms);
   }
 }
 
@@ -227,7 +241,9 @@ Result<v1::Run> Client::rerun(const std::string& run, bool all) {
   request.set_request_id(security::random_hex(kRequestIdBytes));
   request.set_run(run);
   request.set_all(all);
-  return connection_->call(&Stub::Rerun, request);
+  auto response = connection_->call(&Stub::Rerun, request);
+  if (!response) return connection_->in_doubt(response.error());
+  return response;
 }
 
 Result<v1::JobDetail> Client::get_job(const v1::GetJobRequest& request) {

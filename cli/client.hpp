@@ -20,7 +20,7 @@ namespace troupe::cli {
 // How long a client goes on repeating a call to a cluster that is away or busy.
 struct Patience {
   std::chrono::milliseconds at_first = std::chrono::seconds(3);
-  std::chrono::milliseconds once_answered = std::chrono::seconds(90);  // Enough for a node to restart.
+  std::chrono::milliseconds once_connected = std::chrono::seconds(90);  // Enough for a node to restart.
 };
 
 // The admin API as blocking calls. A call that may pass is repeated unchanged, so it takes effect once. For one thread.
@@ -36,7 +36,7 @@ class Client {
   Client(Client&&) noexcept;
   ~Client();
 
-  // `tell` gets a line for the user when a cluster that has answered before stays away for a while.
+  // `tell` gets a line for the user when a cluster that was reached before stays away for a while.
   void on_outage(std::function<void(std::string_view)> tell);
 
   // Returns the digest. `produce` writes the whole archive, and is called again if the upload is repeated.
@@ -49,7 +49,8 @@ class Client {
   // The run with the jobs of all pages.
   Result<v1::GetRunResponse> get_whole_run(const std::string& run);
   Result<v1::WatchRunResponse> watch_run(const std::string& run, uint64_t cursor, std::chrono::milliseconds wait);
-  Result<v1::Run> wait_run(const std::string& run);
+  // While the run lasts, `explain` is called every few seconds until it returns true.
+  Result<v1::Run> wait_run(const std::string& run, std::function<bool(const v1::Run&)> explain);
   Result<v1::Run> cancel_run(const std::string& run, bool force);
   Result<v1::Run> rerun(const std::string& run, bool all);
   Result<v1::JobDetail> get_job(const v1::GetJobRequest& request);

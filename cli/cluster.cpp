@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <thread>
 
 #include "cli/file.hpp"
 #include "runtime/security/profile.hpp"
@@ -22,6 +23,19 @@ std::filesystem::path default_profile_path() {
   return (configuration.is_absolute() ? configuration : "/" / path_in("HOME") / ".config") / "troupe" / "profile";
 }
 
+bool is_missing(const std::filesystem::path& path) {
+  std::error_code error;
+  return !exists(path, error) && !error;
+}
+
+// A node that is still starting has yet to write its profile.
+void await_profile(const std::filesystem::path& path) {
+  const auto deadline = std::chrono::steady_clock::now() + Patience().at_first;
+  while (is_missing(path) && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+}
+
 }  // namespace
 
 std::filesystem::path profile_path(const std::string& given) {
@@ -32,9 +46,10 @@ std::filesystem::path profile_path(const std::string& given) {
 
 Result<Client> connect_to_cluster(const std::string& given_profile) {
   const std::filesystem::path path = profile_path(given_profile);
+  if (path != default_profile_path()) await_profile(path);
   const auto text = read_file(path, kMaxProfileBytes);
   if (!text) {
-    return fail(path == default_profile_path() ? Exit::kUnreachable : Exit::kUsage,
+    return fail(is_missing(path) ? Exit::kUnreachable : Exit::kUsage,
                 text.error() +
                     "\nName a cluster's profile with --profile or TROUPE_PROFILE. `troupe node` writes "
                     "one, admin.profile, into its data directory.");

@@ -62,7 +62,8 @@ Exit check_files(const GlobalOptions& global, const std::vector<std::string>& pa
     }
   }
   if (global.json) console.out(json_line(json_object({{"files", std::move(files)}})));
-  return worst;
+  const Result<> printed = console.flush_checked();
+  return printed ? worst : std::max(worst, report(printed.error(), console));
 }
 
 Exit evaluate(const EvalOptions& options) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <utility>
 
 #include "cli/commands/commands.hpp"
 #include "cli/follow/conclusion.hpp"
@@ -38,6 +39,7 @@ Exit see_through(Client& client, const std::string& run, const Interrupts& inter
   Console console;
   Follower follower(client, console,
                     {.run = run, .logs = json ? LogFormat::kJson : LogFormat::kProgress, .progress = true});
+  bool heard = true;
   for (int acknowledged = 0; !follower.finished();) {
     if (const int count = interrupts.count(); count > acknowledged) {
       acknowledged = count;
@@ -46,6 +48,10 @@ Exit see_through(Client& client, const std::string& run, const Interrupts& inter
       console.flush();
     }
     if (const Result<> advanced = follower.advance(); !advanced) return report(advanced.error(), console);
+    // A reader that leaves, as `head` does, cancels the run, so that `always()` steps still get their turn.
+    if (!console.out_works() && std::exchange(heard, false)) {
+      if (const auto cancelled = client.cancel_run(run, false); !cancelled) return report(cancelled.error(), console);
+    }
   }
   return conclude(client, console, follower.board().run(), follower.board().ended(), {.json = json});
 }

@@ -12,6 +12,7 @@
 #include "cli/signals.hpp"
 #include "cli/submission.hpp"
 #include "cli/view/json.hpp"
+#include "cli/view/progress.hpp"
 #include "cli/view/status.hpp"
 #include "cli/view/text.hpp"
 #include "runtime/transport/channel.hpp"
@@ -37,9 +38,23 @@ Exit await_with_progress(Client& client, Console& console, const GlobalOptions& 
                   conclusion_on_cluster(global, run));
 }
 
+// Says why nothing of the run is running, if that is so.
+bool explain_waiting(Client& client, Console& console, const v1::Run& run) {
+  if (run.counts().running() > 0) return false;
+  const auto whole = client.get_whole_run(run.id());
+  if (!whole) return false;
+  Board board;
+  board.set_run(whole->run());
+  for (const v1::Job& job : whole->jobs()) board.update(job);
+  const std::string reasons = render_waiting(board, console.err_palette());
+  console.err(reasons);
+  console.flush();
+  return !reasons.empty();
+}
+
 // Where nobody watches, the cluster is spared a call for every change.
 Exit await_quietly(Client& client, Console& console, const GlobalOptions& global, const std::string& run) {
-  const auto ended = client.wait_run(run);
+  const auto ended = client.wait_run(run, [&](const v1::Run& slow) { return explain_waiting(client, console, slow); });
   if (!ended) return report(ended.error());
   const auto whole = client.get_whole_run(run);
   if (!whole) return report(whole.error());

@@ -47,7 +47,7 @@ Exit conclude(Client& client, Console& console, const v1::Run& run, const std::v
   }
   console.err(render_summary(run, jobs, excerpts, console.err_palette()));
   if (options.json) console.out(json_line(run, jobs));
-  console.flush();
+  if (const Result<> printed = console.flush_checked(); !printed) return report(printed.error(), console);
   return run.status() == v1::STATUS_SUCCESS ? Exit::kSuccess : Exit::kFailed;
 }
 

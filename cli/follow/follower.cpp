@@ -41,7 +41,9 @@ Result<> Follower::advance() {
   if (const Result<> seen = cursor_ ? watch() : look(); !seen) return seen;
   if (const Result<> printed = read_logs(); !printed) return printed;
   if (options_.progress) show_progress();
-  return console_.flush_checked();
+  console_.flush();
+  if (!console_.out_works()) open_.clear();
+  return {};
 }
 
 bool Follower::finished() const {
@@ -53,10 +55,10 @@ bool Follower::finished() const {
 }
 
 Result<> Follower::follow_to_end() {
-  while (!finished()) {
+  while (!finished() && console_.out_works()) {
     if (const Result<> advanced = advance(); !advanced) return advanced;
   }
-  return {};
+  return console_.flush_checked();
 }
 
 Result<> Follower::look() {

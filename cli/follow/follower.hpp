@@ -31,12 +31,13 @@ class Follower {
   Follower& operator=(const Follower&) = delete;
   ~Follower();
 
-  // Catches up, having waited for news for at most a second. Fails if standard output does.
+  // Catches up, having waited for news for at most a second. Once standard output has failed, logs are skipped.
   Result<> advance();
 
   // The run, or the jobs asked for, have ended, and their logs are printed.
   bool finished() const;
 
+  // Stops and fails if standard output does.
   Result<> follow_to_end();
 
   const Board& board() const { return board_; }

@@ -64,12 +64,14 @@ class JsonPrinter : public LinePrinter {
   void print_lines(size_t job, const Lines& lines) override {
     const std::string kind = formats::fold_case(v1::LogEntry::Kind_Name(lines.kind));
     for (std::string_view rest = lines.text; !rest.empty();) {
+      const bool partial = !rest.contains('\n');
       console_.out(json_line(json_object({{"job", board_.job(job).id()},
                                           {"name", board_.job(job).name()},
                                           {"step", json_number(lines.step)},
                                           {"kind", kind},
                                           {"unix_ms", json_number(lines.unix_ms)},
-                                          {"text", take_line(rest)}})));
+                                          {"text", take_line(rest)},
+                                          {"partial", partial}})));
     }
   }
 };

@@ -17,8 +17,6 @@
 namespace troupe::cli {
 namespace {
 
-constexpr size_t kMaxGitOutputBytes = size_t{1} << 30;
-
 // The user's settings stay: they say which files are ignored and which repositories are safe.
 std::vector<char*> git_environment() {
   std::vector<char*> variables;
@@ -65,7 +63,8 @@ std::expected<int, std::string> run_process(std::vector<std::string>& command, i
 
 std::expected<std::string, std::string> read_back(const Descriptor& file) {
   lseek(file.get(), 0, SEEK_SET);
-  return read_all(file, kMaxGitOutputBytes);
+  if (auto text = read_all(file)) return std::move(*text);
+  return keeper::cannot("read the output of git");
 }
 
 }  // namespace

@@ -59,8 +59,10 @@ Result<> Listing::add_work_tree(const std::string& prefix) {
   for (std::string_view rest = *names; !rest.empty();) {
     std::string_view name = rest.substr(0, rest.find('\0'));
     rest.remove_prefix(name.size() + 1);
-    if (name.ends_with('/')) name.remove_suffix(1);
-    if (const Result<> added = add_path(prefix + std::string(name), false); !added) return added;
+    // An untracked repository is listed with a slash. A submodule is not, and stays empty for git to fill.
+    const bool is_repository = name.ends_with('/');
+    if (is_repository) name.remove_suffix(1);
+    if (const Result<> added = add_path(prefix + std::string(name), is_repository); !added) return added;
   }
   return {};
 }
@@ -83,9 +85,8 @@ Result<> Listing::add_path(const std::string& path, bool with_content) {
   }
   if (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)) return add({path}, status.st_size);
 
-  if (!admit_directory(path)) return {};
-  if (is_work_tree(root_ / path)) return add_work_tree(path + '/');
-  return with_content ? add_plain_directory(path + '/') : Result<>();
+  if (!admit_directory(path) || !with_content) return {};
+  return is_work_tree(root_ / path) ? add_work_tree(path + '/') : add_plain_directory(path + '/');
 }
 
 // Lists the directory the first time that it is admitted. A tracked directory may have been replaced by a link, and

@@ -1,8 +1,9 @@
 """The command line's exit codes, streams and JSON."""
 
 import json
+import subprocess
 
-from harness import Case, job, step, workflow
+from harness import BUILD, Case, job, step, wait_until, workflow
 
 
 class LocalCommands(Case):
@@ -43,6 +44,23 @@ class LocalCommands(Case):
                          [("a", 1, "hi")])
         self.assertEqual((run["status"], run["jobs"][0]["status"]), ("success", "success"))
 
+    def test_run_json_marks_the_pieces_of_a_long_line(self):
+        out = self.run_here(workflow({"a": job("printf '%03000000d\\nshort\\n' 0")}), "--json").out
+        lines = [line for line in map(json.loads, out.splitlines()) if line.get("kind") == "output"]
+        self.assertTrue(lines[0]["partial"])
+        self.assertTrue("".join(line["text"] + ("" if line["partial"] else "\n") for line in lines) ==
+                        "0" * 3_000_000 + "\nshort\n")
+
+    def test_a_reader_that_leaves_cancels_the_run_and_always_steps_get_their_turn(self):
+        mark = self.scratch / "cleaned"
+        file = self.write(workflow({"a": job("while echo more; do sleep .01; done",
+                                             step(f"echo unheard; touch {mark}", if_="always()"))}))
+        done = subprocess.run(["sh", "-c", '"$0" run "$1" | head -1', BUILD / "troupe", file],
+                              cwd=self.project, env=self.troupe.env, capture_output=True, text=True)
+        self.assertEqual(done.stdout, "more\n")
+        self.assertIn("cancelled", done.stderr)
+        self.assertTrue(mark.exists())
+
 
 class ClusterCommands(Case):
     def setUp(self):
@@ -54,6 +72,22 @@ class ClusterCommands(Case):
         self.assertRegex(self.troupe("submit", good, "--wait").out, r"\A\S+\n\Z")
         self.assertEqual(list(self.troupe("submit", good, "--json").json), ["id"])
         self.assertEqual(self.troupe("submit", bad, "--wait", "--json", code=1).json["status"], "failure")
+
+    def test_output_that_cannot_be_written_exits_with_1(self):
+        source = workflow({"a": job()})
+        for words in ["wait", self.submit(source).id], ["check", self.write(source)]:
+            with self.subTest(words), open("/dev/full", "wb") as full:
+                done = subprocess.run([BUILD / "troupe", *words, "--json"], env=self.troupe.env, stdout=full,
+                                      stderr=subprocess.PIPE, text=True)
+                self.assertEqual(done.returncode, 1)
+                self.assertIn("standard output", done.stderr)
+
+    def test_wait_says_why_nothing_runs(self):
+        run = self.submit(workflow({"a": job(), "b": job(needs="a", runs_on="abacus")}))
+        waiting = self.troupe.start("wait", run.id)
+        wait_until(lambda: b"abacus" in waiting.err(), "the reason is printed")
+        run.cancel()
+        self.assertEqual(waiting.finish(code=1).out, "")
 
     def test_the_summary_of_a_failure_leads_to_the_whole_log(self):
         run = self.submit(workflow({"a": job("echo why; false")}))

@@ -66,7 +66,16 @@ class Profiles(Case):
         (self.home / ".config/troupe").mkdir(parents=True)
         shutil.copy(node.profile, self.home / ".config/troupe/profile")
         self.troupe("runs")
-        self.assertIn("missing", self.troupe("runs", env=missing, code=2).err)
+        self.assertIn("missing", self.troupe("runs", env=missing, code=3).err)
+
+    def test_a_named_profile_is_awaited_for_a_while(self):
+        node = self.start_node()
+        late = self.scratch / "late"
+        self.assertIn("late", self.troupe("runs", "--profile", late, code=3).err)
+        command = self.troupe.start("runs", "--profile", late)
+        self.troupe("runs")
+        late.symlink_to(node.profile)
+        command.finish()
 
     def test_a_copy_of_the_profile_still_works_after_a_restart(self):
         node = self.start_node()

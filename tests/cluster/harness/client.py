@@ -42,12 +42,15 @@ class Command:
         """Standard output so far."""
         return os.pread(self._out.fileno(), os.fstat(self._out.fileno()).st_size, 0)
 
+    def err(self) -> bytes:
+        """Standard error so far."""
+        return os.pread(self._err.fileno(), os.fstat(self._err.fileno()).st_size, 0)
+
     def finish(self, code: int | None = 0) -> Outcome:
         """Waits for the end, and requires this exit code unless it is None."""
         with self._out, self._err:
             self.process.wait(DEADLINE_SECONDS)
-            self._err.seek(0)
-            outcome = Outcome(self.process.returncode, self.out(), self._err.read().decode(errors="replace"))
+            outcome = Outcome(self.process.returncode, self.out(), self.err().decode(errors="replace"))
         if code not in (None, outcome.code):
             raise AssertionError(f"`{shlex.join(self._words)}` exited with {outcome.code}, not {code}\n"
                                  f"{outcome.out[-3000:]}\n{outcome.err[-3000:]}")

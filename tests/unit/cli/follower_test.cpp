@@ -209,8 +209,22 @@ TEST_CASE_FIXTURE(Stage, "a submit is repeated under one request id") {
   CHECK(run.request_ids == std::vector(3, run.request_ids.front()));
 }
 
+TEST_CASE_FIXTURE(Stage, "a first call that breaks off gets the long patience") {
+  run.submit_answers = {grpc::UNAVAILABLE, grpc::OK};
+  CHECK(Client(server.admin(), {.at_first = 0ms}).submit({}).value_or("") == "7");
+}
+
+TEST_CASE_FIXTURE(Stage, "giving up says that the run may exist, if the cluster was ever reached") {
+  const Patience none{.at_first = 0ms, .once_connected = 0ms};
+  run.submit_answers = {grpc::UNAVAILABLE};
+  CHECK(Client(server.admin(), none).submit({}).error().message.contains("troupe runs"));
+  security::Profile stranger = server.admin();
+  stranger.credential = security::issue_admin(security::create_authority("other"));
+  CHECK_FALSE(Client(stranger, none).submit({}).error().message.contains("troupe runs"));
+}
+
 TEST_CASE_FIXTURE(Stage, "each refusal has its exit code") {
-  Client hasty(server.admin(), {.at_first = 0ms, .once_answered = 0ms});
+  Client hasty(server.admin(), {.at_first = 0ms, .once_connected = 0ms});
   const std::map<grpc::StatusCode, Exit> exits = {{grpc::INVALID_ARGUMENT, Exit::kUsage},
                                                   {grpc::FAILED_PRECONDITION, Exit::kFailed},
                                                   {grpc::NOT_FOUND, Exit::kFailed},

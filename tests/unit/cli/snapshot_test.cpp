@@ -129,11 +129,19 @@ TEST_CASE_FIXTURE(Workshop, "a shallow repository and one with SHA-256 ids have 
   CHECK(in_copy("git status --short; git log --format=%s") == "2");
 }
 
-TEST_CASE_FIXTURE(Workshop, "a submodule's files come along without its repository") {
+TEST_CASE_FIXTURE(Workshop, "a submodule is an empty directory that git can fill") {
   in_tree(R"(git init -q ../library; cd ../library; echo '*.o' > .gitignore; git add .; git commit -qm 1; cd ../tree
     git init -q; git submodule -q add ../library lib; git commit -qm 1; touch lib/new lib/built.o)");
   copy();
-  CHECK(copied_files() == ".gitmodules lib/.gitignore lib/new");
+  CHECK(copied_files() == ".gitmodules");
+  CHECK(fs::is_directory(path("copy/lib")));
+  CHECK(in_copy("git submodule -q update --init 2>/dev/null; ls -A lib | xargs") == ".git .gitignore");
+}
+
+TEST_CASE_FIXTURE(Workshop, "an untracked repository's files come along without its history") {
+  in_tree("git init -q; git init -q inner; echo '*.o' > inner/.gitignore; touch inner/new inner/built.o");
+  copy();
+  CHECK(copied_files() == "inner/.gitignore inner/new");
 }
 
 TEST_CASE_FIXTURE(Workshop, "files behind a directory that became a link stay out") {

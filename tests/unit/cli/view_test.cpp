@@ -115,7 +115,7 @@ TEST_CASE("commands for readers are shown and the others are hidden") {
   CHECK(show_command("::group::Build")->text == "▾ Build");
   CHECK(show_command("  ::error file=a%2Cb.c,line=3,title=Bad::50%25%0Aof it\r")->text ==
         "error: a,b.c:3: Bad: 50%\nof it");
-  CHECK(show_command("##[warning]old form")->text == "warning: old form");
+  CHECK(show_command("::warning::a%2Cb")->text == "warning: a%2Cb");
   for (const char* line : {"::set-output name=a::b", "::add-mask::***", "::debug::x", "::endgroup::", "::"}) {
     CHECK_FALSE(show_command(line));
   }
