@@ -6,6 +6,8 @@
 
 #include <stdexcept>
 
+#include "storage/padded_wal.hpp"
+
 namespace troupe::storage {
 namespace {
 
@@ -19,6 +21,8 @@ rocksdb::Options store_options() {
 
   rocksdb::Options options;
   options.create_if_missing = true;
+  options.env = &padded_wal_environment();
+  options.allow_fallocate = false;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   options.compression = rocksdb::kLZ4Compression;
   options.write_buffer_size = 4 * kMebibyte;

@@ -153,6 +153,7 @@ void Admin::open_log(const v1::ReadLogRequest& request, bool spool_gone, Answer<
                   : where.has_blob() ? LogReader(node_.blobs.path(where.blob()))
                                      : LogReader(where.records()),
                   place.complete());
+      log->reader.set_epilogue(where.epilogue());
       log->reader.select(request);
     } catch (const std::filesystem::filesystem_error& error) {
       if (!where.has_spool()) return answer(std::unexpected(Refusal{Refusal::Code::internal, error.what()}));

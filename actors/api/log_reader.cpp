@@ -28,7 +28,7 @@ void LogReader::select(const v1::ReadLogRequest& request) {
   std::deque<Span> tail;
   uint64_t bytes = 0;
   for (uint64_t at = offset_; const auto header = header_at(at); at += kRecordHeaderBytes + header->length) {
-    if (!selected(*header)) continue;
+    if (!selected(header->operation)) continue;
     tail.push_back({at, header->length});
     for (bytes += header->length; bytes - tail.front().length >= request.tail_bytes(); tail.pop_front()) {
       bytes -= tail.front().length;
@@ -41,7 +41,7 @@ v1::LogPage LogReader::next_page() {
   v1::LogPage page;
   std::optional<keeper::RecordHeader> header = header_at(offset_);
   for (size_t bytes = 0; header && bytes < kLogPageBytes; header = header_at(offset_)) {
-    if (selected(*header)) {
+    if (selected(header->operation)) {
       v1::LogEntry& entry = *page.add_entries();
       entry.set_kind(static_cast<v1::LogEntry::Kind>(header->kind));
       entry.set_step(header->operation);
@@ -52,6 +52,12 @@ v1::LogPage LogReader::next_page() {
     offset_ += kRecordHeaderBytes + header->length;
   }
   at_end_ = !header;
+  if (at_end_ && offset_ <= size_ && !epilogue_.empty()) {
+    for (const v1::LogEntry& entry : epilogue_) {
+      if (selected(entry.step())) *page.add_entries() = entry;
+    }
+    offset_ = size_ + 1;
+  }
   page.set_next_offset(offset_);
   return page;
 }

@@ -18,6 +18,8 @@ class LogReader {
   // Throws if the file cannot be opened.
   explicit LogReader(const std::filesystem::path& path);
 
+  // Entries that follow the records of a complete log.
+  void set_epilogue(const google::protobuf::RepeatedPtrField<v1::LogEntry>& entries) { epilogue_ = entries; }
   // Applies the request's offset, step and tail.
   void select(const v1::ReadLogRequest& request);
 
@@ -29,13 +31,14 @@ class LogReader {
   std::optional<keeper::RecordHeader> header_at(uint64_t offset);
   std::string text_at(uint64_t offset, size_t length) const;
   bool in_window(uint64_t offset, size_t length) const;
-  bool selected(const keeper::RecordHeader& header) const { return step_ == 0 || header.operation == step_; }
+  bool selected(uint32_t step) const { return step_ == 0 || step == step_; }
 
   std::optional<storage::File> file_;
   std::string window_;  // Spares small records a read each.
   uint64_t window_offset_ = 0;
   uint64_t size_;
-  uint64_t offset_ = 0;
+  google::protobuf::RepeatedPtrField<v1::LogEntry> epilogue_;
+  uint64_t offset_ = 0;  // Past `size_` once the epilogue is read.
   uint32_t step_ = 0;
   bool at_end_ = false;
 };

@@ -30,17 +30,14 @@ class Attempt : public Entity<v1::AttemptState> {
   }
 
   void on(const v1::StepResult& result, Turn& turn) {
+    if (state_.closing()) return;
     const v1::Step& step = result.step();
     v1::StepResult kept = result;
     kept.mutable_step()->clear_summary();
     kept.mutable_step()->clear_annotations();
     turn.put(kStepResults, ordered(step.number()), kept);
 
-    v1::StepEnded ended;
-    ended.set_offer(state_.offer());
-    *ended.mutable_step() = step;
-    turn.send(link_address(), std::move(ended));
-
+    report(step, turn);
     if (step.conclusion() == v1::STATUS_FAILURE) fail(fmt::format("step '{}' failed: {}", step.name(), step.reason()));
     advance(turn);
   }
@@ -51,6 +48,7 @@ class Attempt : public Entity<v1::AttemptState> {
     if (state_.closing() || state_.standing().cancelled()) return;
     state_.set_timed_out(true);
     state_.set_reason(fmt::format("it ran past its timeout of {}", in_minutes(state_.timeouts().job_ms())));
+    state_.set_last_words("The job was cancelled: " + state_.reason());
     cancel(false, turn);
   }
 
@@ -59,35 +57,26 @@ class Attempt : public Entity<v1::AttemptState> {
   // The keeper has taken a StopStep.
   void on(const v1::Done& /*done*/, Turn& turn) { turn.cancel_timer("keeper"); }
 
-  void on(const v1::KeeperSilent& /*silent*/, Turn& turn) {
-    fail("its keeper does not answer");
-    end({}, turn);
-  }
+  void on(const v1::KeeperSilent& /*silent*/, Turn& turn) { give_up("its keeper does not answer", turn); }
 
   void on(const v1::AttemptClosed& closed, Turn& turn) {
-    if (!closed.outputs_error().empty()) fail(closed.outputs_error());
+    if (!closed.outputs_error().empty()) fail_outside_steps(closed.outputs_error());
     end(closed, turn);
   }
 
   void on(const v1::EffectFailed& failed, Turn& turn) {
-    if (failed.type() == v1::RunStep::descriptor()->full_name()) {
-      state_.clear_reason();
-      fail(fmt::format("step {} was lost and is not repeated: {}", state_.step(), failed.error()));
-      close(state_.step() - 1, true, turn);
-    } else if (failed.type() == v1::CloseAttempt::descriptor()->full_name()) {
-      fail(fmt::format("its log could not be stored: {}", failed.error()));
-      end({}, turn);
+    if (failed.type() == v1::CloseAttempt::descriptor()->full_name()) {
+      give_up("it could not be closed: " + failed.error(), turn);
+    } else if (failed.type() == v1::RunStep::descriptor()->full_name() && !state_.closing()) {
+      lose_step(failed.error(), turn);
     }
   }
 
-  void on(const v1::MessageDropped& dropped, Turn& turn) {
-    fail(dropped_reason(dropped));
-    end({}, turn);
-  }
+  void on(const v1::MessageDropped& dropped, Turn& turn) { give_up(dropped_reason(dropped), turn); }
 
  private:
   void advance(Turn& turn) {
-    if (state_.forced() || state_.step() == state_.steps()) return close(state_.step(), false, turn);
+    if (state_.forced() || state_.step() == state_.steps()) return close(v1::CloseAttempt::ALL, turn);
     state_.set_step(state_.step() + 1);
     v1::RunStep run;
     run.set_step(state_.step());
@@ -98,6 +87,40 @@ class Attempt : public Entity<v1::AttemptState> {
   void fail(const std::string& reason) {
     state_.mutable_standing()->set_failed(true);
     if (state_.reason().empty()) state_.set_reason(reason);
+  }
+
+  void fail_outside_steps(const std::string& reason) {
+    fail(reason);
+    state_.set_last_words(reason);
+  }
+
+  void report(const v1::Step& step, Turn& turn) const {
+    v1::StepEnded ended;
+    ended.set_offer(state_.offer());
+    *ended.mutable_step() = step;
+    turn.send(link_address(), std::move(ended));
+  }
+
+  void lose_step(const std::string& why, Turn& turn) {
+    v1::Step step;
+    step.set_number(state_.step());
+    step.set_name(fmt::format("Step {}", state_.step()));
+    step.set_outcome(v1::STATUS_FAILURE);
+    step.set_conclusion(v1::STATUS_FAILURE);
+    step.set_reason(why);
+    report(step, turn);
+
+    state_.clear_reason();
+    fail_outside_steps(fmt::format("step {} was lost and is not repeated: {}", state_.step(), why));
+    close(v1::CloseAttempt::WITHOUT_OUTPUTS, turn);
+  }
+
+  // Saves what there is of the log, if even that can be done. The agent kills what is left.
+  void give_up(const std::string& reason, Turn& turn) {
+    fail_outside_steps(reason);
+    if (state_.given_up()) return end({}, turn);
+    state_.set_given_up(true);
+    close(v1::CloseAttempt::LOG_ONLY, turn);
   }
 
   void cancel(bool force, Turn& turn) {
@@ -116,14 +139,26 @@ class Attempt : public Entity<v1::AttemptState> {
     turn.request(std::move(stop), kKeeperPolicy);
   }
 
-  void close(uint32_t ended_steps, bool lost, Turn& turn) {
+  void close(v1::CloseAttempt::Extent extent, Turn& turn) {
     state_.set_closing(true);
     v1::CloseAttempt request;
-    request.set_ended_steps(ended_steps);
+    request.set_ended_steps(state_.step());
     *request.mutable_standing() = state_.standing();
-    request.set_without_outputs(lost);
-    if (state_.timed_out()) request.set_error("The job was cancelled: " + state_.reason());
+    request.set_extent(extent);
     turn.request(std::move(request), kKeeperPolicy);
+  }
+
+  v1::LogLocation with_last_words(v1::LogLocation log, const Turn& turn) const {
+    if (!state_.last_words().empty()) {
+      v1::LogEntry& entry = *log.add_epilogue();
+      entry.set_kind(v1::LogEntry::ERROR);
+      entry.set_data(state_.last_words() + '\n');
+    }
+    for (v1::LogEntry& entry : *log.mutable_epilogue()) {
+      entry.set_step(state_.step());
+      entry.set_unix_ms(turn.unix_ms());
+    }
+    return log;
   }
 
   void end(const v1::AttemptClosed& closed, Turn& turn) {
@@ -136,7 +171,7 @@ class Attempt : public Entity<v1::AttemptState> {
     ended.set_reason(state_.reason());
     ended.set_timed_out(state_.timed_out());
     *ended.mutable_outputs() = closed.outputs();
-    *ended.mutable_log() = closed.log();
+    *ended.mutable_log() = with_last_words(closed.log(), turn);
     turn.send(link_address(), std::move(ended));
     turn.send(agent_address(state_.offer()), v1::AttemptOver());
     turn.erase();

@@ -15,20 +15,20 @@ namespace {
 constexpr uint64_t kMaxInlineLogBytes = uint64_t{16} << 10;
 constexpr size_t kMaxJobOutputBytes = 1'000'000;
 
-// As on GitHub, an output that is empty or that holds a secret is left out. Returns the notes that say so.
-std::string evaluate_outputs(const JobContext& job, const v1::Standing& standing, v1::AttemptClosed& closed) {
-  if (!job.assignment().body().has_outputs()) return "";
+// As on GitHub, an output that is empty or that holds a secret is left out.
+void evaluate_outputs(const JobContext& job, const v1::Standing& standing, v1::AttemptClosed& closed) {
   const keeper::Masker masker = masker_of(job);
   const auto outputs = formats::evaluate_variables(job.assignment().body().outputs(), job.scope(0, standing));
   if (!outputs) {
     closed.set_outputs_error(reason_text(masker.mask(job.describe(outputs.error()))));
-    return "";
+    return;
   }
 
-  std::string notes;
   for (const auto& [name, value] : *outputs) {
     if (masker.mask(value) != value) {
-      notes += fmt::format("The output {} is left out, because it holds a secret.\n", formats::in_quotes(name));
+      v1::LogEntry& note = *closed.mutable_log()->add_epilogue();
+      note.set_kind(v1::LogEntry::NOTE);
+      note.set_data(fmt::format("The output {} is left out, because it holds a secret.\n", formats::in_quotes(name)));
     } else if (!value.empty()) {
       v1::Variable& output = *closed.add_outputs();
       output.set_name(formats::to_valid_utf8(name));
@@ -36,18 +36,9 @@ std::string evaluate_outputs(const JobContext& job, const v1::Standing& standing
     }
   }
   if (closed.ByteSizeLong() > kMaxJobOutputBytes) {
-    closed.clear_outputs();
+    closed.Clear();
     closed.set_outputs_error("its outputs are past the limit of 1 MB");
   }
-  return notes;
-}
-
-void add_closing_record(v1::LogWrite& write, v1::LogRecord::Kind kind, uint32_t step, const std::string& text) {
-  if (text.empty()) return;
-  v1::LogRecord& record = *write.add_records();
-  record.set_kind(kind);
-  record.set_operation(step);
-  record.set_text(text.ends_with('\n') ? text : text + '\n');
 }
 
 }  // namespace
@@ -91,33 +82,23 @@ EffectResult<v1::AttemptClosed> AttemptEffects::close(const v1::CloseAttempt& re
   if (!order) return std::unexpected(EffectError{"the attempt has ended", true});
 
   v1::AttemptClosed closed;
-  v1::KeeperRequest last_words;
-  v1::LogWrite& write = *last_words.mutable_write();
-  write.set_key("close");
-  if (order->assignment().body().has_outputs() && !request.without_outputs()) {
+  if (order->assignment().body().has_outputs() && request.extent() == v1::CloseAttempt::ALL) {
     const auto job = context_after(request.ended_steps(), call);
     if (!job && !job.error().permanent) return std::unexpected(job.error());
-    if (!job) closed.set_outputs_error("its outputs were lost: " + job.error().message);
-    if (job) {
-      add_closing_record(write, v1::LogRecord::NOTE, request.ended_steps(),
-                         evaluate_outputs(*job, request.standing(), closed));
-    }
+    job ? evaluate_outputs(*job, request.standing(), closed)
+        : closed.set_outputs_error("its outputs were lost: " + job.error().message);
   }
   {
     const std::scoped_lock lock(mutex_);
     kept_.erase(call.owner.text());
   }
-  add_closing_record(write, v1::LogRecord::ERROR, request.ended_steps(), request.error());
-  add_closing_record(write, v1::LogRecord::ERROR, request.ended_steps(), closed.outputs_error());
-  // The job's result says the same, so a keeper that cannot write them is no reason to fail.
-  if (!write.records().empty()) std::ignore = call_keeper(keeper_, order->sandbox(), std::move(last_words));
-
-  v1::KeeperRequest close;
-  close.mutable_close();
-  if (const auto reply = call_keeper(keeper_, order->sandbox(), std::move(close)); !reply) {
-    return std::unexpected(reply.error());
+  if (request.extent() != v1::CloseAttempt::LOG_ONLY) {
+    v1::KeeperRequest close;
+    close.mutable_close();
+    if (const auto reply = call_keeper(keeper_, order->sandbox(), std::move(close)); !reply)
+      return std::unexpected(reply.error());
   }
-  *closed.mutable_log() = store_log(*order);
+  store_log(*order, *closed.mutable_log());
   return closed;
 }
 
@@ -149,11 +130,10 @@ std::optional<JobContext> AttemptEffects::take_kept(uint32_t steps, const Effect
   return std::move(kept_.extract(kept).mapped());
 }
 
-v1::LogLocation AttemptEffects::store_log(const v1::CreateAttempt& order) {
-  v1::LogLocation location;
+void AttemptEffects::store_log(const v1::CreateAttempt& order, v1::LogLocation& location) {
   const std::filesystem::path path = keeper_.log_path(order.sandbox().name());
   // A machine that lost power may have lost the whole spool.
-  if (!std::filesystem::exists(path)) return location;
+  if (!std::filesystem::exists(path)) return;
 
   const storage::File spool(path, O_RDONLY);
   if (const uint64_t size = spool.size(); size <= kMaxInlineLogBytes) {
@@ -162,7 +142,6 @@ v1::LogLocation AttemptEffects::store_log(const v1::CreateAttempt& order) {
     location.set_blob(fmt::format("log-{}", order.offer()));
     blobs_.adopt(path, location.blob());
   }
-  return location;
 }
 
 }  // namespace troupe::actors

@@ -27,7 +27,7 @@ class AttemptEffects {
   // The context as that many steps left it: the one that the last step kept, or else built from the keeper's results.
   EffectResult<JobContext> context_after(uint32_t steps, const EffectCall& call);
   std::optional<JobContext> take_kept(uint32_t steps, const EffectCall& call);
-  v1::LogLocation store_log(const v1::CreateAttempt& order);
+  void store_log(const v1::CreateAttempt& order, v1::LogLocation& location);
 
   const WorkerFacts worker_;
   keeper::Client& keeper_;

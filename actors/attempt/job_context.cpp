@@ -29,8 +29,7 @@ std::string workspace_folder(std::string_view repository) {
   return name.empty() || name == "." || name == ".." || name.size() > 200 ? "workspace" : std::string(name);
 }
 
-template <class Pairs>
-Value::Object to_object(const Pairs& pairs) {
+Value::Object to_object(const Variables& pairs) {
   Value::Object object;
   for (const auto& [name, value] : pairs) object.set(name, value);
   return object;
@@ -127,7 +126,8 @@ formats::Scope JobContext::scope(uint32_t number, const v1::Standing& standing, 
   scope.failure = standing.failed() && !scope.cancelled;
   scope.success = !scope.failure && !scope.cancelled;
 
-  Value::Object env = to_object(env_);
+  Value::Object env = Value::Object::case_sensitive();
+  for (const auto& [name, value] : env_) env.set(name, value);
   for (const auto& [name, value] : step_env) env.set(name, value);
   Value::Object job;
   job.set("status", scope.cancelled ? "cancelled" : scope.failure ? "failure" : "success");

@@ -37,10 +37,8 @@ void add_file(v1::ProcessStart& start, std::string name, std::string content, bo
 }
 
 void add_note(v1::ProcessStart& start, std::string text) {
-  v1::LogRecord& note = *start.mutable_preamble()->add_records();
-  note.set_kind(v1::LogRecord::NOTE);
-  note.set_operation(start.operation());
-  note.set_text(text.ends_with('\n') ? std::move(text) : std::move(text) + '\n');
+  if (!text.ends_with('\n')) text += '\n';
+  add_record(*start.mutable_preamble(), v1::LogRecord::NOTE, start.operation(), std::move(text));
 }
 
 Prepared prepare_script(const JobContext& job, const formats::Scope& scope, v1::ProcessStart& start) {
@@ -77,8 +75,7 @@ Prepared prepare_checkout(const JobContext& job, const formats::Scope& scope, co
 
   const std::string directory = (std::filesystem::path(job.workspace()) / inputs["path"]).lexically_normal();
   if (!(directory + '/').starts_with(job.workspace() + '/')) {
-    return std::unexpected(
-        fmt::format("the checkout path {} is outside the workspace", formats::in_quotes(inputs["path"])));
+    return std::unexpected("the checkout path is outside the workspace");
   }
   const bool cleans = !formats::equal_ignoring_case(inputs["clean"], "false");
   start.add_arguments("sh");
@@ -92,6 +89,13 @@ Prepared prepare_checkout(const JobContext& job, const formats::Scope& scope, co
 }
 
 }  // namespace
+
+void add_record(v1::LogWrite& write, v1::LogRecord::Kind kind, uint32_t step, std::string text) {
+  v1::LogRecord& record = *write.add_records();
+  record.set_kind(kind);
+  record.set_operation(step);
+  record.set_text(std::move(text));
+}
 
 std::string written_step_name(const v1::StepSpec& step) {
   if (!as_written(step.name()).empty()) return as_written(step.name());

@@ -9,6 +9,8 @@
 
 namespace troupe::actors {
 
+void add_record(v1::LogWrite& write, v1::LogRecord::Kind kind, uint32_t step, std::string text);
+
 // The step's `name` or, like GitHub, "Run" and the start of what it runs. Not masked.
 std::expected<std::string, std::string> step_name(const JobContext& job, uint32_t number, const formats::Scope& scope);
 // The same without evaluating anything.

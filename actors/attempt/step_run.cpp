@@ -23,13 +23,6 @@ std::expected<std::string, std::string> hash_in_sandbox(keeper::Client& keeper, 
   return reply->digest();
 }
 
-void add_record(v1::LogWrite& write, v1::LogRecord::Kind kind, uint32_t step, std::string text) {
-  v1::LogRecord& record = *write.add_records();
-  record.set_kind(kind);
-  record.set_operation(step);
-  record.set_text(std::move(text));
-}
-
 }  // namespace
 
 keeper::Masker masker_of(const JobContext& job) {
@@ -103,6 +96,7 @@ EffectResult<std::optional<v1::ProcessResult>> StepRun::process(bool repeated, c
   };
   if (!job_.setup_error().empty()) return number_ == 1 ? unstarted(job_.setup_error()) : std::nullopt;
   const auto holds = wanted();
+  undecided_ = !holds;
   if (!holds) return unstarted(holds.error());
   if (!*holds) return std::nullopt;
   if (!env_) return unstarted(env_.error());
@@ -143,7 +137,7 @@ void StepRun::fail(std::string reason) {
 
 void StepRun::tolerate() {
   step_.set_conclusion(step_.outcome());
-  if (step_.outcome() != v1::STATUS_FAILURE || !job_.setup_error().empty()) return;
+  if (step_.outcome() != v1::STATUS_FAILURE || undecided_ || !job_.setup_error().empty()) return;
   const auto tolerated = formats::evaluate_flag(job_.step(number_).continue_on_error(), scope_, false);
   if (!tolerated) reason_ += "; " + job_.describe(tolerated.error());
   if (tolerated.value_or(false)) step_.set_conclusion(v1::STATUS_SUCCESS);

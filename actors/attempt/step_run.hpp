@@ -39,6 +39,7 @@ class StepRun {
   std::string name_;  // These two are not yet masked.
   std::string reason_;
   v1::Step step_;
+  bool undecided_ = false;  // Its `if` cannot be evaluated, which continue-on-error does not excuse.
 };
 
 keeper::Masker masker_of(const JobContext& job);

@@ -38,6 +38,8 @@ class Catalog : public Entity<v1::CatalogState> {
     listed.set_id(id);
     listed.set_name(facts.workflow());
     listed.set_status(v1::STATUS_QUEUED);
+    *listed.mutable_origin() = facts.origin();
+    listed.set_created_unix_ms(turn.unix_ms());
     turn.put(kListedRuns, listing_key(id), listed);
     turn.send(run_address(id), std::move(numbered));
 

@@ -31,7 +31,10 @@ class Job : public Entity<v1::JobState> {
   }
 
   void on(const v1::PlacementFailed& failed, Turn& turn) {
-    if (state_.phase() == v1::JobState::PLACING) end(v1::STATUS_FAILURE, failed.reason(), turn);
+    if (state_.phase() != v1::JobState::PLACING) return;
+    v1::JobEnded report;
+    report.set_unplaced(true);
+    end(v1::STATUS_FAILURE, failed.reason(), turn, std::move(report));
   }
 
   void on(const v1::AgentReserved& reserved, Turn& turn) {

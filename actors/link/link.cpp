@@ -30,7 +30,8 @@ class Link : public LinkEnd {
 Kind link_kind() {
   return Declare<Link>("link")
       .created_by<v1::LinkConnected, v1::Capacity>()
-      .handles<v1::Frame, v1::LinkTick, v1::AgentReady, v1::AgentReleased, v1::StepEnded, v1::AttemptEnded>();
+      .handles<v1::Frame, v1::LinkTick, v1::MessageDropped, v1::AgentReady, v1::AgentReleased, v1::StepEnded,
+               v1::AttemptEnded>();
 }
 
 }  // namespace troupe::actors

@@ -47,6 +47,13 @@ void LinkEnd::on(const v1::LinkTick& /*tick*/, Turn& turn) {
   keep_ticking(turn);
 }
 
+// Any other message's sender is told too, and fails its own operation.
+void LinkEnd::on(const v1::MessageDropped& dropped, Turn& turn) {
+  if (!dropped_as<v1::LinkTick>(dropped)) return;
+  state_.set_ticking(false);
+  keep_ticking(turn);
+}
+
 void LinkEnd::send(v1::Parcel parcel, Turn& turn) {
   state_.set_sent(state_.sent() + 1);
   turn.put(kOutbox, ordered(state_.sent()), parcel);

@@ -12,6 +12,7 @@ class LinkEnd : public Entity<v1::Session> {
   void on(const v1::LinkConnected& connected, Turn& turn);
   void on(const v1::Frame& frame, Turn& turn);
   void on(const v1::LinkTick& tick, Turn& turn);
+  void on(const v1::MessageDropped& dropped, Turn& turn);
 
  protected:
   // Sends a message in the field of a parcel that `field` gives access to.

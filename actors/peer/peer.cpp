@@ -59,7 +59,8 @@ class Peer : public LinkEnd {
 Kind peer_kind() {
   return Declare<Peer>("peer")
       .created_by<v1::LinkConnected>()
-      .handles<v1::Frame, v1::LinkTick, v1::Offer, v1::WithdrawOffer, v1::StartAttempt, v1::CancelAttempt>();
+      .handles<v1::Frame, v1::LinkTick, v1::MessageDropped, v1::Offer, v1::WithdrawOffer, v1::StartAttempt,
+               v1::CancelAttempt>();
 }
 
 }  // namespace troupe::actors

@@ -129,7 +129,8 @@ const v1::RunPlan& Evaluator::plan() {
 const Evaluator::Focus& Evaluator::focus(uint32_t spec) {
   if (!focus_ || focus_->index != spec) {
     focus_ = {spec, turn_.get(kSpecs, ordered(spec)), Value(Value::Object())};
-    if (focus_->spec.reads_needs()) focus_->needs = needs_context(spec);
+    // A matrix is often made from an output as large as itself, which its legs should not each carry.
+    if (focus_->spec.legs_read_needs()) focus_->needs = needs_context(spec);
   }
   return *focus_;
 }
@@ -184,7 +185,9 @@ formats::Scope Evaluator::scope_with(const Value::Object& contexts) {
 }
 
 Evaluated<formats::Scope> Evaluator::spec_scope(uint32_t spec) {
-  const Evaluated<Value>& needs = focus(spec).needs;
+  const Focus& subject = focus(spec);
+  const bool only_here = subject.spec.reads_needs() && !subject.spec.legs_read_needs();
+  const Evaluated<Value> needs = only_here ? needs_context(spec) : subject.needs;
   if (!needs) return std::unexpected(needs.error());
   formats::Scope scope = scope_with({});
   scope.contexts.set("needs", *needs);

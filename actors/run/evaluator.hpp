@@ -46,7 +46,7 @@ class Evaluator {
   struct Focus {
     uint32_t index = 0;
     v1::JobSpec spec;
-    Evaluated<formats::Value> needs;
+    Evaluated<formats::Value> needs;  // As its legs see them.
   };
 
   const v1::RunPlan& plan();

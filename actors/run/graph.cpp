@@ -30,6 +30,12 @@ std::string blocker_of(const v1::SpecProgress& need) {
   return fmt::format("'{}' was {}", need.id(), status_word(need.result()));
 }
 
+v1::Status result_of_legs(const v1::SpecProgress& progress) {
+  if (progress.failed_legs() > 0) return v1::STATUS_FAILURE;
+  if (progress.cancelled_legs() > 0) return v1::STATUS_CANCELLED;
+  return progress.stop_status() == v1::STATUS_SKIPPED ? v1::STATUS_SKIPPED : v1::STATUS_SUCCESS;
+}
+
 void store_list(Turn& turn, Table<v1::SpecList> table, uint32_t spec, google::protobuf::RepeatedField<uint32_t>& from) {
   if (from.empty()) return;
   v1::SpecList list;
@@ -170,7 +176,7 @@ void Graph::expand(uint32_t spec) {
       turn_.put(kMatrices, id.key(), matrix);
     }
     if (!progress.stop_reason().empty()) {
-      end_leg(id, jobs_.get(id), progress, {v1::STATUS_CANCELLED, progress.stop_reason()});
+      end_leg(id, jobs_.get(id), progress, {progress.stop_status(), progress.stop_reason()});
     }
   }
   save(spec, progress);
@@ -248,7 +254,7 @@ void Graph::job_ended(const v1::JobEnded& ended) {
   progress.set_live_legs(progress.live_legs() - 1);
   if (progress.max_parallel() > 0) push(v1::Task::LAUNCH, id.spec);
 
-  Ending ending{ended.status(), ended.reason(), ended.timed_out()};
+  Ending ending{ended.status(), ended.reason(), ended.timed_out(), ended.unplaced()};
   if (!merge_outputs(id, ended)) ending = {v1::STATUS_FAILURE, "the outputs of its matrix are past the limit of 1 MiB"};
   end_leg(id, *std::move(row), progress, ending);
 }
@@ -278,7 +284,7 @@ void Graph::conclude(uint32_t spec, v1::SpecProgress& progress, const Ending& en
   if (ending.status == v1::STATUS_FAILURE) state_.set_failed(true);
   if (progress.legs() > 0) {
     progress.set_phase(v1::SpecProgress::ACTIVE);
-    return stop_spec(spec, progress, ending.reason);
+    return stop_spec(spec, progress, ending);
   }
   end_row({spec, 0}, jobs_.get({spec, 0}), ending);
   end_spec(spec, progress, ending.status);
@@ -295,12 +301,9 @@ void Graph::end_leg(LegId id, v1::JobRow row, v1::SpecProgress& progress, const 
   end_row(id, std::move(row), ending);
 
   if (progress.ended_legs() == progress.legs()) {
-    end_spec(id.spec, progress,
-             progress.failed_legs() > 0      ? v1::STATUS_FAILURE
-             : progress.cancelled_legs() > 0 ? v1::STATUS_CANCELLED
-                                             : v1::STATUS_SUCCESS);
-  } else if (broke && !tolerated && progress.fail_fast() && progress.stop_reason().empty()) {
-    stop_spec(id.spec, progress, fmt::format("fail-fast: '{}' failed", name));
+    end_spec(id.spec, progress, result_of_legs(progress));
+  } else if (broke && !tolerated && !ending.unplaced && progress.fail_fast() && progress.stop_reason().empty()) {
+    stop_spec(id.spec, progress, {v1::STATUS_CANCELLED, fmt::format("fail-fast: '{}' failed", name)});
   } else {
     save(id.spec, progress);
   }

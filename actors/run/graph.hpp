@@ -33,6 +33,7 @@ class Graph {
     v1::Status status;
     std::string reason;
     bool timed_out = false;
+    bool unplaced = false;
   };
 
   void perform(const v1::Task& task);
@@ -51,7 +52,7 @@ class Graph {
 
   // Stopping and starting over: graph_undo.cpp.
   void cancel(uint32_t spec);
-  void stop_spec(uint32_t spec, v1::SpecProgress& progress, const std::string& reason);
+  void stop_spec(uint32_t spec, v1::SpecProgress& progress, const Ending& ending);
   void stop_leg(LegId id);
   void abandon(LegId from);
   void reset(LegId id);

@@ -10,11 +10,12 @@ void Graph::cancel(uint32_t spec) {
   v1::SpecProgress progress = progress_of(spec);
   if (progress.phase() != v1::SpecProgress::ACTIVE) return;
   if (!state_.forced() && evaluator_.condition(spec, progress).value_or(false)) return;
-  stop_spec(spec, progress, state_.view().reason());
+  stop_spec(spec, progress, {v1::STATUS_CANCELLED, state_.view().reason()});
 }
 
-void Graph::stop_spec(uint32_t spec, v1::SpecProgress& progress, const std::string& reason) {
-  progress.set_stop_reason(reason);
+void Graph::stop_spec(uint32_t spec, v1::SpecProgress& progress, const Ending& ending) {
+  progress.set_stop_status(ending.status);
+  progress.set_stop_reason(ending.reason);
   save(spec, progress);
   push(v1::Task::STOP, spec);
 }
@@ -27,7 +28,7 @@ void Graph::stop_leg(LegId id) {
   v1::JobRow row = jobs_.get(id);
   if (has_ended(row.view().status())) return;
   if (row.launched()) return cancel_job(row, progress.stop_reason());
-  end_leg(id, std::move(row), progress, {v1::STATUS_CANCELLED, progress.stop_reason()});
+  end_leg(id, std::move(row), progress, {progress.stop_status(), progress.stop_reason()});
 }
 
 void Graph::cancel_job(const v1::JobRow& row, const std::string& reason) {
@@ -86,6 +87,7 @@ void Graph::reset(LegId id) {
     progress.clear_failed_legs();
     progress.clear_cancelled_legs();
     progress.clear_stop_reason();
+    progress.clear_stop_status();
   }
   progress.set_phase(v1::SpecProgress::WAITING);
   progress.set_unmet_needs(old.needs());

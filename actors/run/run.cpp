@@ -37,7 +37,8 @@ class Run : public Entity<v1::RunState> {
       graph.add_spec(state_.loaded_specs(), spec);
       state_.set_loaded_specs(state_.loaded_specs() + 1);
     }
-    if (loaded()) return proceed(graph, turn);
+    // Nothing is evaluated in the turn that creates the run, so no failure can leave its id without a run.
+    if (loaded()) return go_on_later(turn);
 
     const int next = static_cast<int>(state_.requested_pages());
     state_.set_requested_pages(next + 1);
@@ -137,6 +138,10 @@ class Run : public Entity<v1::RunState> {
       if (state_.phase() != v1::RunState::PREPARING || !loaded()) return;
       enter(graph, turn);
     }
+    go_on_later(turn);
+  }
+
+  void go_on_later(Turn& turn) {
     if (!state_.continuing()) turn.continue_with(v1::ContinueRun());
     state_.set_continuing(true);
   }

@@ -34,6 +34,10 @@ class Scaler : public Entity<v1::ScalerState> {
 
   // Every offer is released in the end, whichever of its messages is lost.
   void on(const v1::MessageDropped& dropped, Turn& turn) {
+    if (const auto withdrawal = dropped_as<v1::WithdrawOffer>(dropped);
+        withdrawal && dropped.letter().to() == turn.self().text()) {
+      return on(*withdrawal, turn);
+    }
     const auto offer = dropped_as<v1::Offer>(dropped);
     const auto lost = dropped_as<v1::AgentReleased>(dropped);
     if (!offer && !lost) return;

@@ -7,6 +7,7 @@ namespace {
 
 constexpr Table<v1::QueueEntry> kQueueEntries{"entries"};  // By queue, rank and arrival.
 constexpr Table<v1::Lane> kLanes{"lanes"};                 // By queue and lane.
+constexpr Table<v1::RotationPlace> kRotation{"rotation"};
 
 uint64_t served_rank(const v1::Queue& queue) {
   return queue.last_served().empty() ? 0 : entity::from_ordered(queue.last_served().substr(sizeof(uint64_t)));
@@ -30,7 +31,7 @@ void Queues::add(const std::string& job, v1::Ticket ticket) {
     *queue.mutable_labels() = labels;
   }
   queue.set_length(queue.length() + 1);
-  turn_.put(kQueues, labels.SerializeAsString(), queue);
+  save(queue);
 
   v1::Lane lane = turn_.find(kLanes, lane_key(queue, ticket)).value_or(v1::Lane());
   lane.set_last_rank(std::max(lane.last_rank(), served_rank(queue)) + 1);
@@ -54,13 +55,54 @@ void Queues::remove(const v1::Ticket& ticket, bool served) {
   v1::Queue queue = turn_.get(kQueues, key);
   queue.set_length(queue.length() - 1);
   if (served) queue.set_last_served(ticket.entry());
-  queue.length() == 0 ? turn_.remove(kQueues, key) : turn_.put(kQueues, key, queue);
+  queue.length() == 0 ? turn_.remove(kQueues, key) : save(queue);
 
   v1::Lane lane = turn_.get(kLanes, lane_key(queue, ticket));
   lane.set_length(lane.length() - 1);
   lane.length() == 0 ? turn_.remove(kLanes, lane_key(queue, ticket)) : turn_.put(kLanes, lane_key(queue, ticket), lane);
 
   turn_.remove(kQueueEntries, ticket.entry());
+}
+
+void Queues::join_rotation(v1::Queue queue) {
+  if (queue.in_rotation()) return;
+  queue.set_in_rotation(true);
+  save(queue);
+  v1::RotationPlace place;
+  *place.mutable_labels() = queue.labels();
+  place.set_queue(queue.number());
+  push(place);
+}
+
+std::optional<v1::Queue> Queues::first_in_rotation() const {
+  const v1::RotationPlace place = turn_.get(kRotation, ordered(state_.rotation_begin()));
+  std::optional<v1::Queue> queue = find(place.labels());
+  return queue && queue->number() == place.queue() ? queue : std::nullopt;
+}
+
+void Queues::rotate() {
+  if (rotation_size() > 1) push(pop());
+}
+
+void Queues::drop_first_in_rotation() {
+  if (std::optional<v1::Queue> queue = first_in_rotation()) {
+    queue->set_in_rotation(false);
+    save(*queue);
+  }
+  pop();
+}
+
+void Queues::push(const v1::RotationPlace& place) {
+  turn_.put(kRotation, ordered(state_.rotation_end()), place);
+  state_.set_rotation_end(state_.rotation_end() + 1);
+}
+
+v1::RotationPlace Queues::pop() {
+  const std::string key = ordered(state_.rotation_begin());
+  state_.set_rotation_begin(state_.rotation_begin() + 1);
+  v1::RotationPlace place = turn_.get(kRotation, key);
+  turn_.remove(kRotation, key);
+  return place;
 }
 
 uint64_t Queues::next_number() {

@@ -28,16 +28,10 @@ class Scheduler : public Entity<v1::SchedulerState> {
     place(turn.sender().text(), std::move(ticket), turn);
   }
 
-  void on(const v1::WithdrawJob& /*request*/, Turn& turn) {
-    const std::optional<v1::Ticket> ticket = turn.find(kTickets, turn.sender().text());
-    if (!ticket) return;
-    turn.remove(kTickets, turn.sender().text());
-    ticket->has_entry() ? Queues(state_, turn).remove(*ticket, false) : withdraw(ticket->offer(), turn);
-  }
+  void on(const v1::WithdrawJob& /*request*/, Turn& turn) { withdraw_job(turn.sender().text(), turn); }
 
   void on(const v1::Capacity& capacity, Turn& turn) {
     *peer(turn.sender().id()).mutable_capacity() = capacity;
-    state_.clear_servable();
     on(v1::ReviewQueues(), turn);
   }
 
@@ -56,7 +50,9 @@ class Scheduler : public Entity<v1::SchedulerState> {
 
   // Losing any message of the handshake ends its offer.
   void on(const v1::MessageDropped& dropped, Turn& turn) {
+    if (dropped_as<v1::WithdrawJob>(dropped)) return withdraw_job(dropped.letter().from(), turn);
     v1::AgentReleased released;
+    if (const auto withdrawal = dropped_as<v1::WithdrawOffer>(dropped)) released.set_offer(withdrawal->offer());
     if (const auto offer = dropped_as<v1::Offer>(dropped)) released.set_offer(offer->offer());
     if (const auto ready = dropped_as<v1::AgentReady>(dropped)) released.set_offer(ready->offer());
     if (const auto lost = dropped_as<v1::AgentReleased>(dropped)) released.set_offer(lost->offer());
@@ -68,26 +64,17 @@ class Scheduler : public Entity<v1::SchedulerState> {
 
   // Serves the queues in rotation until a whole round finds no free slot.
   void on(const v1::Dispatch& dispatch, Turn& turn) {
-    auto& servable = *state_.mutable_servable();
     Queues queues(state_, turn);
-    size_t served = 0;
-    for (int passed = 0; passed < servable.size();) {
-      if (served == kJobsPerTurn || !turn.has_room()) return turn.continue_with(dispatch);
-      const int free_peer = Match(servable[0], state_.peers()).free_peer();
-      if (free_peer < 0) {
-        ++passed;
-      } else if (const std::optional<v1::Queue> queue = queues.find(servable[0])) {
-        const std::string job = queues.front(*queue);
-        v1::Ticket ticket = turn.get(kTickets, job);
-        queues.remove(ticket, true);
-        offer(job, std::move(ticket), free_peer, turn);
-        ++served;
-        passed = 0;
-      } else {
-        servable.DeleteSubrange(0, 1);
+    v1::Dispatch rest = dispatch;
+    for (size_t visits = 0; rest.passed() < queues.rotation_size() && has_free_slot(); ++visits) {
+      if (visits == kJobsPerTurn || !turn.has_room()) return turn.continue_with(std::move(rest));
+      const std::optional<v1::Queue> queue = queues.first_in_rotation();
+      if (!queue || !Match(queue->labels(), state_.peers()).servable()) {
+        queues.drop_first_in_rotation();
         continue;
       }
-      std::rotate(servable.pointer_begin(), servable.pointer_begin() + 1, servable.pointer_end());
+      queues.rotate();
+      rest.set_passed(serve(*queue, queues, turn) ? 0 : rest.passed() + 1);
     }
   }
 
@@ -134,6 +121,21 @@ class Scheduler : public Entity<v1::SchedulerState> {
     return *peers.rbegin();
   }
 
+  bool has_free_slot() const {
+    return std::ranges::any_of(state_.peers(),
+                               [](const auto& slots) { return slots.offers() < slots.capacity().slots(); });
+  }
+
+  bool serve(const v1::Queue& queue, Queues& queues, Turn& turn) {
+    const int free_peer = Match(queue.labels(), state_.peers()).free_peer();
+    if (free_peer < 0) return false;
+    const std::string job = queues.front(queue);
+    v1::Ticket ticket = turn.get(kTickets, job);
+    queues.remove(ticket, true);
+    offer(job, std::move(ticket), free_peer, turn);
+    return true;
+  }
+
   // A peer speaks only of its own offers.
   static std::optional<v1::OpenOffer> offer_to_sender(uint64_t number, Turn& turn) {
     std::optional<v1::OpenOffer> offer = turn.find(kOpenOffers, ordered(number));
@@ -154,10 +156,7 @@ class Scheduler : public Entity<v1::SchedulerState> {
   // A queue is served when a slot comes free or, if no peer matches it, runs out of time.
   void classify(const v1::Queue& queue, Turn& turn) {
     if (Match(queue.labels(), state_.peers()).servable()) {
-      const auto same = [&](const v1::Labels& other) {
-        return std::ranges::equal(other.labels(), queue.labels().labels());
-      };
-      if (std::ranges::none_of(state_.servable(), same)) *state_.add_servable() = queue.labels();
+      Queues(state_, turn).join_rotation(queue);
     } else if (!state_.peers().empty()) {
       v1::ExpireQueue expire;
       *expire.mutable_labels() = queue.labels();
@@ -181,6 +180,13 @@ class Scheduler : public Entity<v1::SchedulerState> {
     v1::Offer message;
     message.set_offer(state_.last_offer());
     turn.send(peer_address(slots.name()), std::move(message));
+  }
+
+  void withdraw_job(const std::string& job, Turn& turn) {
+    const std::optional<v1::Ticket> ticket = turn.find(kTickets, job);
+    if (!ticket) return;
+    turn.remove(kTickets, job);
+    ticket->has_entry() ? Queues(state_, turn).remove(*ticket, false) : withdraw(ticket->offer(), turn);
   }
 
   static void withdraw(uint64_t offer, Turn& turn) {

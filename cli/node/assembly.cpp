@@ -24,6 +24,10 @@ keeper::Settings keeper_settings(const Assembly::Settings& node) {
           .ends_with_node = node.lifetime == storage::Lifetime::temporary};
 }
 
+entity::KernelLimits kernel_limits(const Assembly::Settings& node) {
+  return {.drops_dead_letters = node.lifetime == storage::Lifetime::temporary};
+}
+
 std::unique_ptr<storage::Store> open_or_throw(const std::filesystem::path& directory, storage::Lifetime lifetime) {
   auto store = storage::open_store(directory, lifetime);
   if (!store) throw std::runtime_error(store.error());
@@ -72,8 +76,13 @@ Assembly::Assembly(Settings settings)
   if (settings_.lifetime == storage::Lifetime::durable) storage::sync_directory(settings_.directory);
   settings_.capacity.set_refusal(keeper_refusal());
 
-  coordinator_.start(settings_.suspect);
-  worker_.start(settings_.suspect);
+  try {
+    coordinator_.start(settings_.suspect);
+    worker_.start(settings_.suspect);
+  } catch (...) {
+    stop();  // Each kernel posts to the other, so both stop before either is destroyed.
+    throw;
+  }
   coordinator_.kernel().post(peer_, entity::make_body(v1::LinkConnected()));
   worker_.kernel().post(actors::link_address(), entity::make_body(v1::LinkConnected()));
   worker_.kernel().post(actors::scaler_address(), entity::make_body(settings_.capacity));
@@ -99,7 +108,8 @@ entity::LiveKernel::Parts Assembly::coordinator_parts() {
           actors::coordinator_kinds(settings_.coordinator),
           std::move(effects),
           [this](entity::Body frame) { worker_.kernel().post(actors::link_address(), std::move(frame)); },
-          settings_.failed};
+          settings_.failed,
+          kernel_limits(settings_)};
 }
 
 entity::LiveKernel::Parts Assembly::worker_parts() {
@@ -111,7 +121,8 @@ entity::LiveKernel::Parts Assembly::worker_parts() {
           actors::worker_kinds(),
           std::move(effects),
           [this](entity::Body frame) { coordinator_.kernel().post(peer_, std::move(frame)); },
-          settings_.failed};
+          settings_.failed,
+          kernel_limits(settings_)};
 }
 
 std::string Assembly::keeper_refusal() {
@@ -120,6 +131,9 @@ std::string Assembly::keeper_refusal() {
   hello.mutable_hello();
   const auto reply = keeper_.call(hello);
   std::string refusal = actors::reason_text(reply ? reply->facts().refusal() : reply.error());
+  if (reply && reply->facts().protocol_version() != keeper::kProtocolVersion) {
+    throw std::runtime_error("the keeper here is of another version; start this node once its jobs have ended");
+  }
   if (!refusal.empty()) spdlog::warn("this node refuses process jobs: {}", refusal);
   return refusal;
 }

@@ -97,7 +97,8 @@ Returned call_to_json(const Call& call) {
 Returned call_from_json(const Call& call) {
   const std::string text = to_text(call.arguments[0]);
   if (trimmed(text).empty()) return std::unexpected("fromJSON got empty text; check that its source is set");
-  return parse_json(text);
+  constexpr size_t kMaxJsonDepth = 200;
+  return parse_json(text, kMaxJsonDepth);
 }
 
 Returned call_hash_files(const Call& call) {

@@ -6,11 +6,11 @@
 namespace troupe::formats {
 namespace {
 
-constexpr size_t kMaxJsonDepth = 200;
-
 // Receives the events of nlohmann's parser.
 class JsonReader {
  public:
+  explicit JsonReader(size_t max_depth) : max_depth_(max_depth) {}
+
   std::expected<Value, std::string> result() && { return std::move(result_); }
 
   bool null() { return add(Value()); }
@@ -49,8 +49,8 @@ class JsonReader {
   };
 
   bool open(bool is_object) {
-    if (open_.size() == kMaxJsonDepth) {
-      result_ = std::unexpected("JSON is nested deeper than " + std::to_string(kMaxJsonDepth) + " levels");
+    if (open_.size() == max_depth_) {
+      result_ = std::unexpected("JSON is nested deeper than " + std::to_string(max_depth_) + " levels");
       return false;
     }
     open_.push_back({.is_object = is_object});
@@ -75,14 +75,15 @@ class JsonReader {
     return true;
   }
 
+  size_t max_depth_;
   std::vector<Container> open_;
   std::expected<Value, std::string> result_;
 };
 
 }  // namespace
 
-std::expected<Value, std::string> parse_json(std::string_view text) {
-  JsonReader reader;
+std::expected<Value, std::string> parse_json(std::string_view text, size_t max_depth) {
+  JsonReader reader(max_depth);
   nlohmann::json::sax_parse(text.begin(), text.end(), &reader);
   return std::move(reader).result();
 }

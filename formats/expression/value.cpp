@@ -30,6 +30,16 @@ Value::Value(Object members) : data_(std::make_shared<const Object>(std::move(me
 
 const Value* Value::find(std::string_view key) const { return is_object() ? as_object().find(key) : nullptr; }
 
+Value::Object Value::Object::case_sensitive() {
+  Object object;
+  object.case_sensitive_ = true;
+  return object;
+}
+
+std::string Value::Object::index_key(std::string_view key) const {
+  return case_sensitive_ ? std::string(key) : fold_case(key);
+}
+
 void Value::Object::set(std::string key, Value value) {
   if (const size_t position = position_of(key); position < members_.size()) {
     members_[position].second = std::move(value);
@@ -37,7 +47,7 @@ void Value::Object::set(std::string key, Value value) {
   }
   members_.emplace_back(std::move(key), std::move(value));
   if (members_.size() <= kMostScannedMembers) return;
-  for (size_t i = positions_.size(); i < members_.size(); ++i) positions_.emplace(fold_case(members_[i].first), i);
+  for (size_t i = positions_.size(); i < members_.size(); ++i) positions_.emplace(index_key(members_[i].first), i);
 }
 
 const Value* Value::Object::find(std::string_view key) const {
@@ -47,10 +57,12 @@ const Value* Value::Object::find(std::string_view key) const {
 
 size_t Value::Object::position_of(std::string_view key) const {
   if (positions_.empty()) {
-    const auto has_key = [key](const Member& member) { return equal_ignoring_case(member.first, key); };
+    const auto has_key = [&](const Member& member) {
+      return case_sensitive_ ? member.first == key : equal_ignoring_case(member.first, key);
+    };
     return static_cast<size_t>(std::ranges::find_if(members_, has_key) - members_.begin());
   }
-  const auto found = positions_.find(fold_case(key));
+  const auto found = positions_.find(index_key(key));
   return found == positions_.end() ? members_.size() : found->second;
 }
 

@@ -56,10 +56,13 @@ class Value {
   std::variant<std::monostate, bool, double, std::string, SharedArray, SharedObject> data_;
 };
 
-// Members in the order they were added. Keys that differ only in case are the same key.
+// Members in the order they were added. By default, keys that differ only in case are the same key.
 class Value::Object {
  public:
   using Member = std::pair<std::string, Value>;
+
+  // For the `env` context: http_proxy is not HTTP_PROXY.
+  static Object case_sensitive();
 
   // Adds a member, or replaces its value and keeps its place and spelling.
   void set(std::string key, Value value);
@@ -74,9 +77,11 @@ class Value::Object {
 
  private:
   size_t position_of(std::string_view key) const;
+  std::string index_key(std::string_view key) const;
 
   std::vector<Member> members_;
-  std::unordered_map<std::string, size_t> positions_;  // By folded key; empty while a scan is faster.
+  std::unordered_map<std::string, size_t> positions_;  // Empty while a scan is faster.
+  bool case_sensitive_ = false;
 };
 
 // The text that `${{ }}` puts into a string: nothing for null, and "Array" or "Object" for those.
@@ -97,7 +102,7 @@ std::string to_json(const Value& value, bool pretty = false);
 // Nothing if the JSON is longer than `max_bytes`. Shared parts let a small value have a vast text.
 std::optional<std::string> to_json_within(const Value& value, size_t max_bytes, bool pretty = false);
 
-// Refuses nesting deeper than 200 levels.
-std::expected<Value, std::string> parse_json(std::string_view text);
+// The default depth leaves room for what fromJSON yields, placed anywhere in a workflow.
+std::expected<Value, std::string> parse_json(std::string_view text, size_t max_depth = 256);
 
 }  // namespace troupe::formats

@@ -114,7 +114,8 @@ class TemplateEvaluator {
   }
 
   static Checked<void> add_new(std::string name, Value value, const v1::Template& at, Value::Object& members) {
-    if (members.find(name) != nullptr) return template_error(at, "duplicate key " + in_quotes(name));
+    // An evaluated text is never quoted: it may be a secret, which would not be masked once it is shortened.
+    if (members.find(name) != nullptr) return template_error(at, "this gives a duplicate key");
     members.set(std::move(name), std::move(value));
     return {};
   }

@@ -99,6 +99,11 @@ void read_job(const yaml::Entry& entry, v1::JobSpec& job, Report& report) {
   job.set_id(text_of(id));
   job.set_line(id.line());
   job.set_reads_needs(any_expression(node, /*is_condition=*/false, "needs", names_needs));
+  job.set_legs_read_needs(job.reads_needs() && std::ranges::any_of(node.entries(), [](const yaml::Entry& setting) {
+                            const std::string_view key = setting.key.text();
+                            return key != "if" && key != "strategy" &&
+                                   any_expression(setting.value, /*is_condition=*/false, "needs", names_needs);
+                          }));
 }
 
 }  // namespace troupe::formats

@@ -73,7 +73,8 @@ std::expected<ShellCommand, std::string> shell_command(std::string_view shell, s
 
   if (std::ranges::none_of(arguments,
                            [](const std::string& argument) { return argument.contains(kScriptPlaceholder); })) {
-    return std::unexpected("unknown shell " + in_quotes(shell) +
+    // A long text would be shortened, and a secret in it then not be masked.
+    return std::unexpected("unknown shell " + (shell.size() <= 100 ? in_quotes(shell) : "command") +
                            "; use bash, sh, python, pwsh, or a command with {0} for the script, such as 'perl {0}'");
   }
   for (std::string& argument : arguments) argument = replaced(std::move(argument), kScriptPlaceholder, inserted);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <set>
 #include <stdexcept>
 
 #include "runtime/entity/crash_witness.hpp"
@@ -123,9 +124,10 @@ void Cell::settle_letter(const Delivery& verdict) {
     const Delivery& message = parked->messages.front();
     if (message.body->ByteSizeLong() <= kMaxQuotedBytes) dropped.set_message(message.body->SerializeAsString());
     const Body notice = make_body(std::move(dropped));
-    for (const Address& party : {message.to, message.from}) {
-      const bool told = !settled.intentions.sends.empty() && party == message.to;
-      if (!told && kernel_.handles(party, *notice)) settled.intentions.sends.push_back({party, notice});
+    // Telling of a dropped notice could go on for ever.
+    const bool is_notice = message.body->GetDescriptor() == notice->GetDescriptor();
+    for (const Address& party : std::set{message.to, message.from}) {
+      if (!is_notice && kernel_.handles(party, *notice)) settled.intentions.sends.push_back({party, notice});
     }
     kernel_.record(message, std::move(settled));
     parked->messages.pop_front();

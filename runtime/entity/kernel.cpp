@@ -16,6 +16,8 @@ constexpr Duration kBusyCommitDelay = 2ms;
 // A commit that nothing waits for.
 constexpr Duration kLazyCommitDelay = 50ms;
 constexpr Duration kLongestSleep = 1h;
+// The most journal time that a crash takes back from a timer.
+constexpr Duration kTimeMarkInterval = 10s;
 
 // Paced messages wait while the kernel is further behind than this.
 constexpr size_t kPacedDeliveries = 64;
@@ -119,8 +121,10 @@ std::optional<Instant> Kernel::commit_due() const {
 }
 
 Instant Kernel::next_due() const {
-  return std::min({commit_due().value_or(Instant::max()), alarms_.next_due().value_or(Instant::max()),
-                   directory_.next_eviction().value_or(Instant::max())});
+  return std::min(
+      {commit_due().value_or(Instant::max()),
+       alarms_.next_due() ? std::min(*alarms_.next_due(), time_marked_ + kTimeMarkInterval) : Instant::max(),
+       directory_.next_eviction().value_or(Instant::max())});
 }
 
 std::expected<Duration, std::string> Kernel::advance() {
@@ -130,6 +134,7 @@ std::expected<Duration, std::string> Kernel::advance() {
   const Instant start = now();
   while (std::optional<Delivery> due = alarms_.take_due(start)) directory_.deliver(*std::move(due));
   directory_.evict_idle(start);
+  if (alarms_.next_due() && time_marked_ + kTimeMarkInterval <= start) mark_time();
 
   const bool commits = commit_due().value_or(Instant::max()) <= start;
   if (commits) {
@@ -147,6 +152,12 @@ std::expected<Duration, std::string> Kernel::advance() {
   const Instant end = now();
   announced_due_ = std::clamp(next_due(), end, end + (commits ? kLazyCommitDelay : kLongestSleep));
   return announced_due_ - end;
+}
+
+// Every batch that writes anything stores the kernel's position, and so its time.
+void Kernel::mark_time() {
+  time_marked_ = now();
+  append({.writes = {{keys::kKernel, ""}}});
 }
 
 void Kernel::forget_old_requests() {
@@ -171,6 +182,7 @@ void Kernel::forget_old_requests() {
 std::expected<void, std::string> Kernel::stop() {
   {
     const std::scoped_lock lock(mutex_);
+    if (running_) mark_time();
     running_ = false;
   }
   std::expected<void, std::string> committed;

@@ -35,6 +35,8 @@ struct KernelLimits {
   size_t uncommitted_bytes = size_t{64} << 20;
   // How long a request id is remembered.
   std::chrono::milliseconds request_window = std::chrono::hours(24);
+  // For a kernel that no operator can reach.
+  bool drops_dead_letters = false;
 };
 
 // Makes entities durable: every turn is one journal record, messages flow at once, and only what leaves the kernel
@@ -99,6 +101,7 @@ class Kernel {
   void record_reply(const Delivery& request, Intentions& intentions, Ledger::Record& record);
   void append(Ledger::Record record);
   void recover_effect(const v1::EffectRecord& effect);
+  void mark_time();
   void admit_paced();
   std::optional<Instant> commit_due() const;
   Instant next_due() const;
@@ -123,6 +126,7 @@ class Kernel {
   mutable std::mutex mutex_;
   bool running_ = false;
   uint64_t last_number_ = 0;
+  Instant time_marked_;
   Directory directory_;
   Alarms alarms_;
   std::deque<Delivery> paced_;

@@ -65,7 +65,7 @@ void Ledger::seal(Batch& batch) {
     *stored.mutable_body() = pack(*message.body);
     batch.writes.emplace(keys::message(number), stored.SerializeAsString());
   }
-  if (!batch.writes.empty()) batch.writes.emplace(keys::kKernel, batch.position.SerializeAsString());
+  if (!batch.writes.empty()) batch.writes.insert_or_assign(keys::kKernel, batch.position.SerializeAsString());
 }
 
 std::expected<void, std::string> Ledger::commit() {

@@ -5,7 +5,8 @@
 namespace troupe::entity {
 
 LiveKernel::LiveKernel(Parts parts)
-    : parts_(std::move(parts)), kernel_(parts_.journal, *this, std::move(parts_.kinds), std::random_device()()) {}
+    : parts_(std::move(parts)),
+      kernel_(parts_.journal, *this, std::move(parts_.kinds), std::random_device()(), parts_.limits) {}
 
 LiveKernel::~LiveKernel() { stop(); }
 

@@ -24,6 +24,7 @@ class LiveKernel final : private Stage {
     std::function<void(Body)> transmit;
     // Called when a commit has failed. The kernel has halted.
     std::function<void(const std::string& error)> failed;
+    KernelLimits limits;
   };
 
   explicit LiveKernel(Parts parts);

@@ -151,6 +151,8 @@ void Kernel::set_aside(Delivery delivery, std::optional<std::string> error) {
     letter.set_parked_unix_ms(wall_time().time_since_epoch().count());
     record.writes[keys::dead_letter(letter.number())] = letter.SerializeAsString();
     dead_letters_.add(std::move(letter));
+    if (limits_.drops_dead_letters)
+      directory_.deliver({Delivery::Source::drop_letter, delivery.number, {}, delivery.to});
   }
   dead_letters_.hold(std::move(delivery));
   append(std::move(record));

@@ -19,6 +19,7 @@ void Kernel::recover(std::string suspect) {
   const std::scoped_lock lock(mutex_);
   last_number_ = position.last_number();
   time_offset_ = Duration(position.time_us()) - stage_.monotonic();
+  time_marked_ = now();
   suspecting_ = !suspect.empty();
   suspect_ = std::move(suspect);
   running_ = true;

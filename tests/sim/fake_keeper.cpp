@@ -31,7 +31,6 @@ entity::Body closed_attempt(const v1::CreateAttempt& order) {
 }  // namespace
 
 bool FakeKeeper::serve(Machine& worker) {
-  if (frozen) return false;
   return std::erase_if(worker.effects, [&](const entity::EffectCall& call) {
            const Outcome outcome = perform(call);
            if (outcome) worker.kernel().finish_effect(call, *outcome);
@@ -49,6 +48,8 @@ entity::Duration FakeKeeper::next_due() const {
 
 FakeKeeper::Outcome FakeKeeper::perform(const entity::EffectCall& call) {
   const entity::Message* request = call.request.get();
+  const auto* close = dynamic_cast<const v1::CloseAttempt*>(request);
+  if (frozen && (close == nullptr || close->extent() != v1::CloseAttempt::LOG_ONLY)) return std::nullopt;
   if (const auto* open = dynamic_cast<const v1::OpenSandbox*>(request)) {
     if (failing_opens > 0) {
       --failing_opens;

@@ -189,6 +189,40 @@ TEST_CASE("a re-run repeats the legs that failed and what needs them, and keeps 
   CHECK(cluster.keeper.executions.size() == 5);
 }
 
+TEST_CASE("a re-run skips a failed job whose if no longer holds") {
+  Cluster cluster(1, 1);
+  const std::string id = cluster.submit(workflow(job("a", "fail", "if: github.run_attempt == 1")));
+  CHECK(cluster.wait(id).run().status() == v1::STATUS_FAILURE);
+  REQUIRE(cluster.rerun(id));
+  CHECK(statuses(cluster.wait(id)) == Words{{"a", "skipped"}});
+  CHECK(cluster.status(id).run().status() == v1::STATUS_SUCCESS);
+}
+
+TEST_CASE("a leg that no node can run does not set off fail-fast") {
+  Cluster cluster(1, 1);
+  const auto run = cluster.wait(cluster.submit(workflow(
+      "  a: {runs-on: '${{ matrix.os }}', strategy: {matrix: {os: [linux, windows]}}, steps: [run: sleep 900]}\n")));
+  CHECK(statuses(run) == Words{{"a (linux)", "success"}, {"a (windows)", "failure"}});
+}
+
+TEST_CASE("jobs with many different long labels all run") {
+  std::string labels;
+  for (int i = 0; i < 99; ++i) labels += fmt::format("'ubuntu-{:0200}-${{{{ matrix.n }}}}', ", i);
+  Cluster cluster(1, 2);
+  const auto run = cluster.wait(
+      cluster.submit(workflow("  a: {runs-on: [" + labels + "linux], strategy: {matrix: {n: " + numbers(300) +
+                              "}}, steps: [run: sleep 9]}\n")));
+  CHECK(run.run().counts().success() == 300);
+}
+
+TEST_CASE("a matrix value may nest as deep as fromJSON allows") {
+  const std::string deep = std::string(200, '[') + std::string(200, ']');
+  Cluster cluster(1, 1);
+  const auto run = cluster.wait(
+      cluster.submit(workflow(job("a", "ok", "strategy: {matrix: {v: [{k: \"${{ fromJSON('" + deep + "') }}\"}]}}"))));
+  CHECK(run.run().status() == v1::STATUS_SUCCESS);
+}
+
 TEST_CASE("one run's queue does not hold back another run's job") {
   Cluster cluster(1, 1);
   cluster.submit(workflow(job("many", "sleep 10", "strategy: {matrix: {n: " + numbers(300) + "}}")));

@@ -45,6 +45,23 @@ TEST_CASE("a log that is read while it grows, cut at any byte, comes out whole a
   CHECK(text_of(LogReader(log), {}) == written);
 }
 
+TEST_CASE("the epilogue follows the last whole record, once") {
+  std::string log;
+  for (const char* text : {"whole", "torn"}) keeper::append_record(log, v1::LogRecord::OUTPUT, 1, 0, text);
+  log.pop_back();
+  google::protobuf::RepeatedPtrField<v1::LogEntry> epilogue;
+  epilogue.Add()->set_data(", lost");
+
+  v1::ReadLogRequest request;
+  for (const char* expected : {"whole, lost", ""}) {
+    LogReader reader(log);
+    reader.set_epilogue(epilogue);
+    uint64_t offset = 0;
+    CHECK(text_of(std::move(reader), request, &offset) == expected);
+    request.set_offset(offset);
+  }
+}
+
 TEST_CASE("a step's tail is its last records, and an offset that is no record's gives nothing") {
   std::string log;
   for (const char* text : {"aaa", "bbb", "ccc"}) keeper::append_record(log, v1::LogRecord::OUTPUT, 1, 0, text);

@@ -68,7 +68,7 @@ TEST_CASE("variables are text, with computed and inserted keys") {
   CHECK(variables("{b: 1.10, a: , '${{ vars.word }}': true, '${{ insert }}': '${{ vars.map }}'}").value() ==
         Variables{{"b", "1.1"}, {"a", ""}, {"hello", "true"}, {"x", "1"}});
   CHECK(variables("${{ vars.map }}").value() == Variables{{"x", "1"}});
-  CHECK(error_of(variables("{X: 1, '${{ insert }}': '${{ vars.map }}'}")) == "5:17: duplicate key 'x'");
+  CHECK(error_of(variables("{X: 1, '${{ insert }}': '${{ vars.map }}'}")) == "5:17: this gives a duplicate key");
   CHECK(error_of(variables("{a: '${{ vars.map }}'}")).starts_with("5:14: expected text"));
   CHECK(error_of(variables("${{ vars.word }}")) == "5:10: expected a mapping, but got a string");
 }

@@ -51,7 +51,7 @@ TEST_CASE("any value survives JSON") {
 }
 
 TEST_CASE("bad JSON is refused without being quoted") {
-  CHECK(parse_json(std::string(100'000, '[')).error() == "JSON is nested deeper than 200 levels");
+  CHECK(parse_json(std::string(100'000, '[')).error() == "JSON is nested deeper than 256 levels");
   CHECK_FALSE(parse_json("\"\xFF\"").has_value());
   CHECK_FALSE(parse_json("1 2").has_value());
   CHECK_FALSE(parse_json("{\"token\": \"hunter2").error().contains("hunter2"));

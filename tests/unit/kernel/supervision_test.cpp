@@ -69,6 +69,29 @@ TEST_CASE("a timer counts journal time, which stands still while the node is dow
   CHECK(bench.heard("a") == Heard{"set", "fired"});
 }
 
+TEST_CASE("a crash takes back at most ten seconds from a timer, however quiet the node was") {
+  Bench bench([](const Note& heard, State& /*state*/, Turn& turn) {
+    if (heard.text() == "set") turn.set_timer("t", 1h, note("fired"));
+  });
+  REQUIRE(bench.tell("a", "set"));
+  bench.machine.run_for(59min);
+  bench.machine.restart();
+  bench.machine.run_for(71s);
+  CHECK(bench.heard("a") == Heard{"set", "fired"});
+}
+
+TEST_CASE("a kernel without an operator drops its dead letters") {
+  Bench bench(
+      [](const Note& heard, State& /*state*/, Turn& turn) {
+        if (turn.self() == at("sink")) throw std::runtime_error("a bug");
+        turn.send(at("sink"), heard);
+      },
+      1, {.drops_dead_letters = true});
+  REQUIRE(bench.tell("a", "poison"));
+  CHECK(bench.heard("a") == Heard{"poison", "dropped"});
+  CHECK(bench.machine.kernel().dead_letters().empty());
+}
+
 TEST_CASE("a timer that is cancelled while it waits in the mailbox never arrives") {
   Bench bench(keep_time);
   REQUIRE(bench.tell("a", "set"));

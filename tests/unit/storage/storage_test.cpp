@@ -40,6 +40,23 @@ TEST_CASE("a data directory that is in use, newer or someone else's is refused u
   CHECK(refusal().contains("not a Troupe data directory"));
 }
 
+// Before any store is opened here, since RocksDB's threads do not survive a fork.
+TEST_CASE("a store whose process died keeps every write, wherever its log's padding begins") {
+  const TemporaryDirectory directory("troupe-test-");
+  const auto value = [](int i) { return std::string(static_cast<size_t>(i) * 7919 % 400'000, static_cast<char>(i)); };
+  for (int life = 0; life < 20; ++life) {
+    const pid_t child = ::fork();
+    if (child == 0) {
+      const auto store = open_store(directory.path() / "store", Lifetime::durable).value();
+      for (int i = life * 5; i < life * 5 + 5; ++i) store->apply({{std::to_string(i), value(i)}}).value();
+      ::_exit(0);
+    }
+    ::waitpid(child, nullptr, 0);
+  }
+  const auto store = open_store(directory.path() / "store", Lifetime::durable).value();
+  for (int i = 0; i < 100; ++i) REQUIRE((store->get(std::to_string(i)) == value(i)));
+}
+
 TEST_CASE("a store keeps its writes when it is opened again, and scans within a range") {
   const TemporaryDirectory directory("troupe-test-");
   {
