@@ -1,5 +1,6 @@
 #include "cli/console.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -17,6 +18,7 @@ namespace troupe::cli {
 namespace {
 
 constexpr size_t kConsoleBufferBytes = 64 << 10;
+constexpr int kBulkPipeBytes = 1 << 20;
 
 // A line that wrapped would throw off the count of lines to erase.
 constexpr std::string_view kWrapOff = "\x1b[?7l";
@@ -93,6 +95,8 @@ void Console::write(Stream& stream, std::string_view text) {
   if (buffer_.size() + text.size() < kConsoleBufferBytes) {
     buffer_ += text;
   } else {
+    // Bulk output into a pipe of the usual size would wait for its reader every 64 KiB.
+    if (!std::exchange(stream.enlarged, true)) fcntl(stream.descriptor, F_SETPIPE_SZ, kBulkPipeBytes);
     drain(text);
   }
 }

@@ -43,6 +43,7 @@ class Console {
   struct Stream {
     int descriptor;
     bool terminal;
+    bool enlarged = false;
     int error = 0;
   };
 

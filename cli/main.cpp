@@ -11,6 +11,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/node/node.hpp"
+#include "cli/tuning.hpp"
 #include "formats/text.hpp"
 
 namespace troupe::cli {
@@ -229,6 +230,7 @@ Exit run_command_line(int count, char** words) {
 }  // namespace troupe::cli
 
 int main(int count, char** words) {
+  troupe::cli::tune_libraries();
   const int code = std::to_underlying(troupe::cli::run_command_line(count, words));
   // The libraries' exit handlers only free memory, and take a millisecond over it.
   std::fflush(nullptr);

@@ -10,7 +10,7 @@ namespace {
 using keeper::kRecordHeaderBytes;
 
 constexpr size_t kLogWindowBytes = size_t{8} << 10;
-constexpr size_t kLogPageBytes = size_t{512} << 10;
+constexpr size_t kLogPageBytes = size_t{192} << 10;  // Small enough to stay in the cache on its way out.
 
 }  // namespace
 

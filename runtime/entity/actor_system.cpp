@@ -3,43 +3,70 @@
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
 #include <caf/allowed_unsafe_message_type.hpp>
-#include <caf/scoped_actor.hpp>
 #include <caf/send.hpp>
 #include <caf/typed_actor.hpp>
 #include <caf/typed_event_based_actor.hpp>
+#include <mutex>
+#include <vector>
 
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::entity::Delivery)
+namespace troupe::entity {
+
+struct CellDelivery {
+  std::shared_ptr<Cell> cell;
+  Delivery delivery;
+};
+
+}  // namespace troupe::entity
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::entity::CellDelivery)
 
 namespace troupe::entity {
 namespace {
 
 // How many deliveries one actor takes before others get their turn.
 constexpr int kDeliveriesPerSlice = 32;
+constexpr size_t kMaxSpareActors = 64;
 
-using CellHandle = caf::typed_actor<caf::reacts_to<Delivery>>;
+using CellHandle = caf::typed_actor<caf::reacts_to<CellDelivery>>;
 
-class CellActor final : public CellHandle::base {
+CellHandle::behavior_type cell_actor(CellHandle::pointer self) {
+  // A cell catches what its handler throws. Anything else means that the store cannot be read.
+  self->set_exception_handler([](caf::scheduled_actor*, std::exception_ptr&) -> caf::error { std::terminate(); });
+  return {[](const CellDelivery& letter) { letter.cell->take(letter.delivery); }};
+}
+
+// Ending an actor wakes CAF's clock thread, so one whose entity has left memory serves the next.
+class SpareActors {
  public:
-  CellActor(caf::actor_config& config, std::shared_ptr<Cell> cell) : CellHandle::base(config), cell_(std::move(cell)) {
-    // A cell catches what its handler throws. Anything else means that the store cannot be read.
-    set_exception_handler([](caf::scheduled_actor*, std::exception_ptr&) -> caf::error { std::terminate(); });
+  CellHandle take(caf::actor_system& system) {
+    const std::scoped_lock lock(mutex_);
+    if (spares_.empty()) return system.spawn<caf::lazy_init>(cell_actor);
+    CellHandle actor = std::move(spares_.back());
+    spares_.pop_back();
+    return actor;
   }
 
-  behavior_type make_behavior() override {
-    return {[this](const Delivery& delivery) { cell_->take(delivery); }};
+  void give_back(CellHandle actor) {
+    const std::scoped_lock lock(mutex_);
+    if (spares_.size() < kMaxSpareActors) spares_.push_back(std::move(actor));
   }
 
  private:
-  std::shared_ptr<Cell> cell_;
+  std::mutex mutex_;
+  std::vector<CellHandle> spares_;
 };
 
 class CafShell final : public Shell {
  public:
-  explicit CafShell(CellHandle actor) : actor_(std::move(actor)) {}
+  CafShell(std::shared_ptr<Cell> cell, caf::actor_system& system, SpareActors& spares)
+      : cell_(std::move(cell)), spares_(spares), actor_(spares.take(system)) {}
+  ~CafShell() override { spares_.give_back(std::move(actor_)); }
 
-  void deliver(Delivery delivery) override { caf::anon_send(actor_, std::move(delivery)); }
+  void deliver(Delivery delivery) override { caf::anon_send(actor_, CellDelivery{cell_, std::move(delivery)}); }
 
  private:
+  std::shared_ptr<Cell> cell_;
+  SpareActors& spares_;
   CellHandle actor_;
 };
 
@@ -59,6 +86,7 @@ struct ActorSystem::Caf {
 
   caf::actor_system_config config;
   caf::actor_system system;
+  SpareActors spares;
 };
 
 ActorSystem::ActorSystem(unsigned threads) : caf_(std::make_unique<Caf>(threads)) {}
@@ -66,7 +94,7 @@ ActorSystem::ActorSystem(unsigned threads) : caf_(std::make_unique<Caf>(threads)
 ActorSystem::~ActorSystem() = default;
 
 std::unique_ptr<Shell> ActorSystem::spawn(std::shared_ptr<Cell> cell) {
-  return std::make_unique<CafShell>(caf_->system.spawn<CellActor, caf::lazy_init>(std::move(cell)));
+  return std::make_unique<CafShell>(std::move(cell), caf_->system, caf_->spares);
 }
 
 }  // namespace troupe::entity

@@ -59,7 +59,7 @@ WallTime LiveKernel::wall() const {
 }
 
 std::unique_ptr<Shell> LiveKernel::activate(std::shared_ptr<Cell> cell) {
-  // An actor outlives its shell by the deliveries in its mailbox, and `stop` must outwait it.
+  // A cell outlives its shell by the deliveries in its mailbox, and `stop` must outwait it.
   {
     const std::scoped_lock lock(cells_mutex_);
     ++cells_;
