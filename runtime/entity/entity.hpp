@@ -44,7 +44,7 @@ class Declare {
  public:
   // The arguments go to E's constructor. They are settings, the same for every entity of the kind.
   template <class... Settings>
-  explicit Declare(std::string_view name, Settings... settings)
+  explicit Declare(std::string_view name, const Settings&... settings)
       : kind_{std::string(name), [=] { return std::make_unique<E>(settings...); }, {}} {}
 
   // These messages create the entity if it is missing.
