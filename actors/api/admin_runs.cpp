@@ -17,6 +17,8 @@ using entity::make_body;
 using entity::Refusal;
 
 constexpr size_t kMaxRequestIdBytes = 128;
+// Planning one of this size takes less than waking another thread.
+constexpr size_t kQuickWorkflowBytes = 2048;
 constexpr std::chrono::milliseconds kLongestWatch = 30s;
 
 std::unexpected<Refusal> long_request_id() {
@@ -97,7 +99,7 @@ Answer<Response> Admin::with_waiting_reasons(Answer<Response> answer) {
 
 void Admin::call(const v1::SubmitRequest& request, Answer<v1::SubmitResponse> answer) {
   if (request.request_id().size() > kMaxRequestIdBytes) return answer(long_request_id());
-  in_background([this, &request, answer = std::move(answer)] {
+  auto plan = [this, &request, answer = std::move(answer)] {
     Answered<v1::CreateRun> order;
     try {
       order = plan_run(request, node_.blobs);
@@ -106,7 +108,8 @@ void Admin::call(const v1::SubmitRequest& request, Answer<v1::SubmitResponse> an
     }
     if (!order) return answer(std::unexpected(std::move(order.error())));
     ask({catalog_address(), make_body(*std::move(order)), request.request_id()}, answer);
-  });
+  };
+  request.workflow().size() <= kQuickWorkflowBytes ? plan() : in_background(std::move(plan));
 }
 
 void Admin::call(const v1::ListRunsRequest& request, Answer<v1::ListRunsResponse> answer) {

@@ -32,6 +32,15 @@ class Contexts(Case):
             "top job step top job step", "top job job top job job", "top", "file file step file file step",
             "top top top top top top"])
 
+    def test_the_env_context_tells_letter_case_apart(self):
+        run = self.submit(workflow({"a": job("echo ${{ env.proxy }} ${{ env.PROXY }}", env={"PROXY": "upper"})},
+                                   env={"proxy": "lower"}))
+        self.assertEqual(run.ends().log(), "lower upper\n")
+
+    def test_continue_on_error_does_not_excuse_an_if_that_cannot_be_evaluated(self):
+        run = self.submit(workflow({"a": job(step("true", if_="fromJSON('{')", continue_on_error=True))}))
+        self.assertIn("invalid JSON", run.ends("failure").job("a")["reason"])
+
     def test_a_value_of_env_stays_text(self):
         text = "a 'b' \"c\" $(echo d) `e` \\ *\nsecond=línea"
         run = self.submit(workflow({"a": job('printf "%s|" "$TEXT" "$NUMBER" "$FLAG" "${EMPTY-unset}"', env={

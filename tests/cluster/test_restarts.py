@@ -147,6 +147,7 @@ class Restarts(Case):
 
         self.assertEqual(run.ends("failure").results(), {"a": "failure", "b": "success"})
         self.assertRegex(run.job("a")["reason"], "lost.*keeper")
+        self.assertIn("step 2 was lost", self.troupe("logs", run.id, "a").out)
         self.assertEqual(run.log("a"), "before\n")
         self.assertEqual(self.checkpoints.arrivals, ["held", "next"])
         wait_until(lambda: not processes.running("sleep", "600"), "the lost job's processes are gone")

@@ -32,6 +32,13 @@ class GivenSecrets(Case):
                                 'echo "${TOKEN-unset} [${{ secrets.OTHER }}]"')
         self.assertEqual(outcome.out, f"<***> {len(SECRET)}\nunset []\n")
 
+    def test_an_error_does_not_quote_the_start_of_a_long_secret(self):
+        secret = "".join(random.Random(1).choices("abcdef0123456789", k=250))
+        outcome = self.run_with(secret, "true", env=FROM_SECRET,
+                                defaults={"run": {"shell": "${{ env.VALUE }}"}}, code=1)
+        self.assertIn("unknown shell", outcome.err)
+        self.assertNotIn(secret[:20], outcome.out + outcome.err)
+
     def test_the_output_is_the_same_however_it_is_split(self):
         writer = """
             import os, time

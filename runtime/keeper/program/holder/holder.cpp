@@ -100,6 +100,7 @@ class Holder {
     if (settings_.isolated()) {
       entered = enclosure_ ? enclosure_->enter(place.sandbox(), place.user_id()) : std::unexpected(enclosure_.error());
     }
+    if (entered && enclosure_) entered = enclosure_->name_user();
     if (entered) entered = write_step_files(place.files_directory(), place.files());
     if (!entered) {
       entry_error_ = entered.error();

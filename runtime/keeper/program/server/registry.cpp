@@ -130,6 +130,7 @@ v1::KeeperReply Registry::open(const std::string& name) {
   if (find(name) == nullptr) {
     if (grounds_.exists(name)) return unknown_reply();
     if (const auto created = create(name); !created) return error_reply(created.error());
+    find(name)->get_ready();
   }
   v1::KeeperReply reply;
   v1::SandboxPlace& place = *reply.mutable_place() = grounds_.place(name);

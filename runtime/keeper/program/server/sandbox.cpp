@@ -67,6 +67,11 @@ Fallible<> Sandbox::ask_holder(v1::HolderRequest& request, std::vector<Descripto
   return {};
 }
 
+void Sandbox::get_ready() {
+  v1::HolderRequest request;
+  std::ignore = ask_holder(request);  // The first start asks again, and reports the error.
+}
+
 void Sandbox::start(v1::ProcessStart& start, Respond respond) {
   const std::uint32_t id = start.operation();
   if (operations_.contains(id)) return attach(id, std::move(respond));

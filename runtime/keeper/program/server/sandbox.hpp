@@ -33,6 +33,8 @@ class Sandbox final : HolderListener {
   // `saved` is what `suspend` wrote, or empty for a new sandbox.
   Sandbox(const Facilities& facilities, std::string name, Plot plot, LogWriter log, const v1::LedgerEntry& saved);
 
+  // Has a holder enter the sandbox now, while the node is still committing the job's start.
+  void get_ready();
   void start(v1::ProcessStart& start, Respond respond);
   void attach(std::uint32_t operation, Respond respond);
   void stop(const v1::ProcessStop& stop);
