@@ -14,7 +14,9 @@ constexpr size_t kLogPageBytes = size_t{192} << 10;  // Small enough to stay in 
 
 }  // namespace
 
-LogReader::LogReader(const std::filesystem::path& path) : file_(std::in_place, path, O_RDONLY), size_(file_->size()) {}
+// The size is asked by path, which fails if the keeper took the file back for another job while it was being opened.
+LogReader::LogReader(const std::filesystem::path& path)
+    : file_(std::in_place, path, O_RDONLY), size_(std::filesystem::file_size(path)) {}
 
 void LogReader::select(const v1::ReadLogRequest& request) {
   offset_ = request.offset();

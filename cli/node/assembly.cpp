@@ -1,6 +1,7 @@
 #include "cli/node/assembly.hpp"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 
@@ -53,6 +54,11 @@ void await_keeper_exit(const std::filesystem::path& directory) try {
 }
 
 }  // namespace
+
+void gather_wakeups() {
+  const sched_param no_priority{};
+  if (::sched_getscheduler(0) == SCHED_OTHER) ::sched_setscheduler(0, SCHED_BATCH, &no_priority);
+}
 
 uint32_t default_slots() { return std::max(std::thread::hardware_concurrency(), 1U); }
 

@@ -64,6 +64,10 @@ class Assembly {
   actors::Admin admin_;
 };
 
+// Keeps this thread, and those that it starts, from taking a busy processor the moment they wake. They then find more
+// work waiting, and commits carry more. With a processor idle, nothing changes.
+void gather_wakeups();
+
 // One slot for each processor.
 uint32_t default_slots();
 

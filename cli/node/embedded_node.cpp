@@ -70,6 +70,7 @@ std::expected<std::unique_ptr<EmbeddedNode>, std::string> EmbeddedNode::start(co
   spdlog::set_default_logger(spdlog::stderr_logger_mt("node"));
   spdlog::set_pattern("troupe: %v");
   spdlog::set_level(spdlog::level::err);
+  gather_wakeups();
   return std::unique_ptr<EmbeddedNode>(new EmbeddedNode(std::make_unique<Parts>(options)));
 } catch (const std::exception& error) {
   return std::unexpected(error.what());

@@ -58,6 +58,7 @@ sigset_t hold_stop_signals() {
 int serve_node(const NodeOptions& options, const std::string& host) {
   const sigset_t stop_signals = hold_stop_signals();
   std::signal(SIGPIPE, SIG_IGN);
+  gather_wakeups();
   const auto directory = storage::DataDirectory::claim(options.data_dir);
   if (!directory) throw std::runtime_error(directory.error());
   const Identity identity = establish_identity(directory->path(), options.name);

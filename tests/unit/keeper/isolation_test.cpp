@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/stat.h>
 
 #include <cstdlib>
@@ -138,6 +139,31 @@ TEST_CASE("nothing that a job leaves reaches the next, and all of it is deleted"
   CHECK(Job(rig).output_of("ls -A") == "_temp\n");
   CHECK(eventually([&] { return fs::is_empty(rig.settings.directory / "trash"); }));
   CHECK(fs::exists(outside + "/kept"));
+}
+
+TEST_CASE("a log that is still being read stays its job's, and the next job's starts empty") {
+  Rig rig(Isolation::namespaces);
+  for (const bool being_read : {false, true}) {
+    Job first(rig);
+    first.run("echo first");
+    std::ifstream reader;
+    if (being_read) reader.open(rig.client->log_path(first.name));
+    first.remove();
+
+    Job second(rig);
+    second.run("echo second");
+    CHECK(second.output() == "second\n");
+    if (being_read) CHECK(std::string(std::istreambuf_iterator(reader), {}).ends_with("first\n"));
+    second.remove();
+  }
+}
+
+TEST_CASE("a job has the ordinary scheduling policy, though its node does not") {
+  const sched_param no_priority{};
+  REQUIRE(sched_setscheduler(0, SCHED_BATCH, &no_priority) == 0);
+  Rig rig(Isolation::none);
+  CHECK(Job(rig).output_of("chrt -p $$").contains("SCHED_OTHER"));
+  sched_setscheduler(0, SCHED_OTHER, &no_priority);
 }
 
 TEST_CASE("a host that cannot isolate says so and opens no sandbox") {

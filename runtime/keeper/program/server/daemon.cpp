@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <malloc.h>
+#include <sched.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -73,8 +74,12 @@ void set_up_process() {
   umask(022);
   std::signal(SIGCHLD, SIG_IGN);  // Holders are reaped by the kernel, and missed through their sockets.
   std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGIO, SIG_IGN);  // Comes if a file is opened while the keeper has a lease on it.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   mallopt(M_ARENA_MAX, 1);
+  // The node's scheduling policy is not for jobs.
+  const sched_param no_priority{};
+  if (sched_getscheduler(0) == SCHED_BATCH) sched_setscheduler(0, SCHED_OTHER, &no_priority);
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;

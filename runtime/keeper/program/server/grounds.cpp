@@ -44,6 +44,17 @@ bool is_pristine(const Descriptor& directory, uid_t owner, long usual_flags) {
          flistxattr(directory.get(), nullptr, 0) <= 0 && inode_flags(directory) == usual_flags;
 }
 
+// Emptying a file costs far less than deleting it and making another. A write lease is granted only while nobody else
+// has the file open, so no reader of one job's log can see the next job's.
+bool empty_log(const std::string& path) {
+  const Descriptor log(open(path.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC));
+  struct stat status{};
+  if (!log || fstat(log.get(), &status) != 0) return false;
+  if (status.st_nlink > 1) return unlink(path.c_str()) == 0;
+  if (status.st_size > kMaxUnlinkedBytes) return false;
+  return fcntl(log.get(), F_SETLEASE, F_WRLCK) == 0 ? ftruncate(log.get(), 0) == 0 : unlink(path.c_str()) == 0;
+}
+
 // The directories under `home` that `start` makes private, and their parents, as paths in the sandbox's directory.
 std::set<std::string> private_directories(const v1::ProcessStart& start, const std::string& home) {
   std::set<std::string> paths;
@@ -142,7 +153,10 @@ void Grounds::remove(const std::string& name, std::optional<Plot> plot) {
   if (plot && reuses_ && spares_.size() < kMaxSparePlots && scrub(top, *plot)) {
     // In the trash, a spare is deleted by the next keeper if this one has not used it.
     std::string path = trash_path();
-    if (rename(top.c_str(), path.c_str()) == 0) return spares_.push_back({std::move(path), std::move(*plot)});
+    if (rename(top.c_str(), path.c_str()) == 0) {
+      if (empty_log(path + "/log")) return spares_.push_back({std::move(path), std::move(*plot)});
+      return deleter_.post([path] { remove_tree(AT_FDCWD, path); });
+    }
   }
   // The ledger holds secrets, so it does not wait its turn.
   unlink((top + "/ledger").c_str());
@@ -170,7 +184,7 @@ bool Grounds::scrub(const std::string& top, const Plot& plot) {
     }
   }
   std::set<std::string> kept = paths;
-  kept.insert({"home", "ledger"});
+  kept.insert({"home", "ledger", "log"});
   // A job that is not isolated can write next to its home.
   if (!isolated_ && !clear(open_directory(opened.get(), "home"), "home/", kept)) return false;
   const Descriptor ledger(openat(opened.get(), "ledger", O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC));
