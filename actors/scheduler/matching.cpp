@@ -12,6 +12,9 @@ using PeerSlots = v1::SchedulerState::Peer;
 
 constexpr size_t kMaxPeersExplained = 5;
 
+// While a peer's jobs are short, this many offers wait there, so that a slot that comes free is taken at once.
+constexpr uint32_t kOffersAhead = 4;
+
 enum class Fit { free, full, lacks_label, no_slots, refuses };
 
 bool offers_label(const v1::Capacity& capacity, std::string_view label) {
@@ -40,7 +43,7 @@ std::string describe_fit(Fit verdict, const v1::Labels& wanted, const PeerSlots&
     case Fit::free:
       return fmt::format("{} is preparing an agent", peer.name());
     case Fit::full:
-      return fmt::format("{} has {} of {} slots in use", peer.name(), peer.offers(), peer.capacity().slots());
+      return fmt::format("{} has {} of {} slots in use", peer.name(), peer.capacity().slots(), peer.capacity().slots());
     case Fit::lacks_label:
       return fmt::format("{} lacks the label '{}'", peer.name(), *missing_label(wanted, peer));
     case Fit::no_slots:
@@ -53,30 +56,37 @@ std::string describe_fit(Fit verdict, const v1::Labels& wanted, const PeerSlots&
 
 }  // namespace
 
+uint32_t room_for_offers(const v1::SchedulerState::Peer& peer) {
+  const uint32_t limit = peer.capacity().slots() + (peer.brisk() ? kOffersAhead : 0);
+  return limit - std::min(limit, peer.offers());
+}
+
 Match::Match(const v1::Labels& labels, const Peers& peers) : labels_(labels), peers_(peers) {
-  uint32_t most_free = 0;
+  std::pair<bool, uint32_t> best{false, 0};
   for (int i = 0; i < peers.size(); ++i) {
     const Fit verdict = fit(labels, peers[i]);
-    servable_ = servable_ || verdict == Fit::free || verdict == Fit::full;
-    if (verdict == Fit::free && peers[i].capacity().slots() - peers[i].offers() > most_free) {
-      most_free = peers[i].capacity().slots() - peers[i].offers();
+    if (verdict != Fit::free && verdict != Fit::full) continue;
+    servable_ = true;
+    if (const std::pair merit{verdict == Fit::free, room_for_offers(peers[i])}; merit > best) {
+      best = merit;
       free_peer_ = i;
     }
   }
+  slot_is_free_ = best.first;
 }
 
 std::string Match::explain() const {
   if (peers_.empty()) return "no node has connected yet";
 
   // Only the peers that came closest are of interest.
-  const Fit worst_shown = free_peer_ >= 0 ? Fit::free : servable_ ? Fit::full : Fit::refuses;
+  const Fit worst_shown = slot_is_free_ ? Fit::free : servable_ ? Fit::full : Fit::refuses;
   std::vector<std::string> verdicts;
   for (const PeerSlots& peer : peers_) {
     const Fit verdict = fit(labels_, peer);
     if (verdict <= worst_shown) verdicts.push_back(describe_fit(verdict, labels_, peer));
     if (verdicts.size() == kMaxPeersExplained) break;
   }
-  if (free_peer_ >= 0) return verdicts.front();
+  if (slot_is_free_) return verdicts.front();
   if (servable_) return fmt::format("waiting for capacity: {}", fmt::join(verdicts, "; "));
   return fmt::format("no node can run a job with the labels [{}]: {}", fmt::join(labels_.labels(), ", "),
                      fmt::join(verdicts, "; "));

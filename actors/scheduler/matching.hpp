@@ -6,6 +6,9 @@
 
 namespace troupe::actors {
 
+// How many more offers the peer takes now.
+uint32_t room_for_offers(const v1::SchedulerState::Peer& peer);
+
 // Where a job with some labels can go now. The explanation is drawn from the same verdicts as the choice.
 class Match {
  public:
@@ -13,7 +16,7 @@ class Match {
 
   Match(const v1::Labels& labels, const Peers& peers);
 
-  // The index of the matching peer with the most free slots, or -1.
+  // The index of the matching peer with the most room, or -1.
   int free_peer() const { return free_peer_; }
   // Some peer could run the job once it has a free slot.
   bool servable() const { return servable_; }
@@ -24,6 +27,7 @@ class Match {
   const v1::Labels& labels_;
   const Peers& peers_;
   int free_peer_ = -1;
+  bool slot_is_free_ = false;
   bool servable_ = false;
 };
 

@@ -23,7 +23,7 @@ std::optional<v1::Queue> Queues::find(const v1::Labels& labels) const {
   return turn_.find(kQueues, labels.SerializeAsString());
 }
 
-void Queues::add(const std::string& job, v1::Ticket ticket) {
+void Queues::add(const std::string& job, v1::Ticket ticket, End end) {
   const v1::Labels& labels = ticket.request().labels();
   v1::Queue queue = find(labels).value_or(v1::Queue());
   if (queue.length() == 0) {
@@ -31,6 +31,7 @@ void Queues::add(const std::string& job, v1::Ticket ticket) {
     *queue.mutable_labels() = labels;
   }
   queue.set_length(queue.length() + 1);
+  if (end == End::front) queue.clear_last_served();
   save(queue);
 
   v1::Lane lane = turn_.find(kLanes, lane_key(queue, ticket)).value_or(v1::Lane());
@@ -40,7 +41,8 @@ void Queues::add(const std::string& job, v1::Ticket ticket) {
 
   v1::QueueEntry entry;
   entry.set_job(job);
-  ticket.set_entry(ordered(queue.number()) + ordered(lane.last_rank()) + ordered(next_number()));
+  ticket.set_entry(ordered(queue.number()) + ordered(end == End::front ? 0 : lane.last_rank()) +
+                   ordered(next_number()));
   turn_.put(kQueueEntries, ticket.entry(), entry);
   turn_.put(kTickets, job, ticket);
 }

@@ -17,13 +17,16 @@ inline constexpr Table<v1::Ticket> kTickets{"tickets"};
 // jobs do not hold back another run's one.
 class Queues {
  public:
+  // The front is for a job whose offer was refused: it has had its turn, and keeps it.
+  enum class End { front, back };
+
   Queues(v1::SchedulerState& state, Turn& turn) : state_(state), turn_(turn) {}
 
   // Absent while nothing waits with these labels.
   std::optional<v1::Queue> find(const v1::Labels& labels) const;
 
   // Queues the job and stores its ticket.
-  void add(const std::string& job, v1::Ticket ticket);
+  void add(const std::string& job, v1::Ticket ticket, End end);
   // The job whose turn is next.
   std::string front(const v1::Queue& queue) const;
   // Takes a job out of its queue, but leaves its ticket. `served` is for the job at the front.

@@ -14,6 +14,7 @@ constexpr Table<v1::OpenOffer> kOpenOffers{"offers"};
 
 constexpr size_t kJobsPerTurn = 64;
 constexpr size_t kQueuesPerTurn = 32;
+constexpr entity::Duration kShortJob = std::chrono::milliseconds(250);
 
 std::string expiry_timer(const v1::Queue& queue) { return fmt::format("queue-{}", queue.number()); }
 
@@ -25,7 +26,7 @@ class Scheduler : public Entity<v1::SchedulerState> {
     v1::Ticket ticket;
     *ticket.mutable_request() = request;
     ticket.set_since_us(turn.now().time_since_epoch().count());
-    place(turn.sender().text(), std::move(ticket), turn);
+    place(turn.sender().text(), std::move(ticket), Queues::End::back, turn);
   }
 
   void on(const v1::WithdrawJob& /*request*/, Turn& turn) { withdraw_job(turn.sender().text(), turn); }
@@ -66,7 +67,7 @@ class Scheduler : public Entity<v1::SchedulerState> {
   void on(const v1::Dispatch& dispatch, Turn& turn) {
     Queues queues(state_, turn);
     v1::Dispatch rest = dispatch;
-    for (size_t visits = 0; rest.passed() < queues.rotation_size() && has_free_slot(); ++visits) {
+    for (size_t visits = 0; rest.passed() < queues.rotation_size() && has_room(); ++visits) {
       if (visits == kJobsPerTurn || !turn.has_room()) return turn.continue_with(std::move(rest));
       const std::optional<v1::Queue> queue = queues.first_in_rotation();
       if (!queue || !Match(queue->labels(), state_.peers()).servable()) {
@@ -121,10 +122,7 @@ class Scheduler : public Entity<v1::SchedulerState> {
     return *peers.rbegin();
   }
 
-  bool has_free_slot() const {
-    return std::ranges::any_of(state_.peers(),
-                               [](const auto& slots) { return slots.offers() < slots.capacity().slots(); });
-  }
+  bool has_room() const { return std::ranges::any_of(state_.peers(), room_for_offers); }
 
   bool serve(const v1::Queue& queue, Queues& queues, Turn& turn) {
     const int free_peer = Match(queue.labels(), state_.peers()).free_peer();
@@ -142,14 +140,14 @@ class Scheduler : public Entity<v1::SchedulerState> {
     return offer && offer->peer() == turn.sender().id() ? offer : std::nullopt;
   }
 
-  void place(const std::string& job, v1::Ticket ticket, Turn& turn) {
+  void place(const std::string& job, v1::Ticket ticket, Queues::End end, Turn& turn) {
     Queues queues(state_, turn);
     const v1::Labels labels = ticket.request().labels();
-    if (queues.find(labels)) return queues.add(job, std::move(ticket));
+    if (queues.find(labels)) return queues.add(job, std::move(ticket), end);
 
     const int free_peer = Match(labels, state_.peers()).free_peer();
     if (free_peer >= 0) return offer(job, std::move(ticket), free_peer, turn);
-    queues.add(job, std::move(ticket));
+    queues.add(job, std::move(ticket), end);
     classify(*queues.find(labels), turn);
   }
 
@@ -175,6 +173,7 @@ class Scheduler : public Entity<v1::SchedulerState> {
     v1::OpenOffer open;
     open.set_job(job);
     open.set_peer(slots.name());
+    open.set_since_us(turn.now().time_since_epoch().count());
     turn.put(kOpenOffers, ordered(state_.last_offer()), open);
 
     v1::Offer message;
@@ -200,11 +199,13 @@ class Scheduler : public Entity<v1::SchedulerState> {
     turn.remove(kOpenOffers, ordered(released.offer()));
     v1::SchedulerState::Peer& slots = peer(offer.peer());
     slots.set_offers(slots.offers() - 1);
+    slots.set_brisk(!released.refused() &&
+                    turn.now() < entity::Instant(entity::Duration(offer.since_us())) + kShortJob);
 
     if (std::optional<v1::Ticket> ticket = turn.find(kTickets, offer.job())) {
       turn.remove(kTickets, offer.job());
       if (released.refused()) {
-        place(offer.job(), *std::move(ticket), turn);
+        place(offer.job(), *std::move(ticket), Queues::End::front, turn);
       } else if (!released.spawn_error().empty()) {
         fail(offer.job(), fmt::format("{} could not make an agent: {}", offer.peer(), released.spawn_error()), turn);
       }

@@ -2,7 +2,9 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "tests/sim/cluster.hpp"
 
@@ -221,6 +223,21 @@ TEST_CASE("a matrix value may nest as deep as fromJSON allows") {
   const auto run = cluster.wait(
       cluster.submit(workflow(job("a", "ok", "strategy: {matrix: {v: [{k: \"${{ fromJSON('" + deep + "') }}\"}]}}"))));
   CHECK(run.run().status() == v1::STATUS_SUCCESS);
+}
+
+TEST_CASE("jobs that were offered ahead keep their order when a long job takes the slot") {
+  Cluster cluster(1, 1);
+  for (const char* script : {"sleep 5", "ok", "ok", "sleep 60", "ok", "ok", "ok", "ok", "ok"}) {
+    cluster.submit(workflow(job("a", script)));
+    cluster.run_for(100ms);
+  }
+  cluster.run_for(2min);
+  // Each refused offer took a number of its own.
+  CHECK(cluster.keeper.executions.contains({"13", 1}));
+  std::map<entity::Duration, std::string> order;
+  for (const auto& [key, execution] : cluster.keeper.executions) order[execution.began] = execution.job;
+  CHECK(order.size() == 9);
+  CHECK(std::ranges::is_sorted(order | std::views::values));
 }
 
 TEST_CASE("one run's queue does not hold back another run's job") {

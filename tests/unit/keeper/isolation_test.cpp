@@ -141,6 +141,20 @@ TEST_CASE("nothing that a job leaves reaches the next, and all of it is deleted"
   CHECK(fs::exists(outside + "/kept"));
 }
 
+TEST_CASE("no shared memory, semaphore or message queue of a job reaches the next") {
+  const std::string mq_open = "/usr/bin/python3 -c 'import ctypes; print(ctypes.CDLL(None).mq_open(b\"/q\", ";
+  Rig rig(Isolation::namespaces);
+  for (const std::string& leave : {std::string("ipcmk -M 4096"), std::string("ipcmk -S 1"), std::string("ipcmk -Q"),
+                                   mq_open + "64, 0o666, None))'"}) {
+    Job first(rig);
+    CHECK_FALSE(first.output_of(leave).starts_with("-1"));
+    first.remove();
+    Job second(rig);
+    CHECK(second.output_of("tail -qn +2 /proc/sysvipc/*; " + mq_open + "0))'") == "-1\n");
+    second.remove();
+  }
+}
+
 TEST_CASE("a log that is still being read stays its job's, and the next job's starts empty") {
   Rig rig(Isolation::namespaces);
   for (const bool being_read : {false, true}) {

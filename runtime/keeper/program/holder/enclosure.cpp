@@ -6,7 +6,10 @@
 #include <sched.h>
 #include <sys/fsuid.h>
 #include <sys/mount.h>
+#include <sys/msg.h>
 #include <sys/prctl.h>
+#include <sys/sem.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -63,6 +66,23 @@ Fallible<> cover_account_file(const char* original, const std::string& first_lin
   return {};
 }
 
+// The POSIX message queues of the caller's IPC namespace, on a mount that no job can reach.
+Descriptor open_message_queues() {
+  const Descriptor context(fsopen("mqueue", FSOPEN_CLOEXEC));
+  if (!context || fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) return {};
+  return Descriptor(fsmount(context.get(), FSMOUNT_CLOEXEC, 0));
+}
+
+bool is_ipc_empty(const Descriptor& message_queues) {
+  shm_info memory{};
+  msginfo messages{};
+  seminfo semaphores{};
+  const Descriptor queues = open_directory(message_queues.get(), ".");
+  return queues && list_directory(queues).empty() && shmctl(0, SHM_INFO, reinterpret_cast<shmid_ds*>(&memory)) >= 0 &&
+         memory.used_ids == 0 && msgctl(0, MSG_INFO, reinterpret_cast<msqid_ds*>(&messages)) >= 0 &&
+         messages.msgpool == 0 && semctl(0, 0, SEM_INFO, &semaphores) >= 0 && semaphores.semusz == 0;
+}
+
 // A user namespace, as in a rootless container, may have no such ids.
 bool has_job_users() {
   setfsuid(kFirstJobUser);
@@ -82,6 +102,7 @@ Fallible<Enclosure> Enclosure::prepare(const v1::KeeperSettings& settings) {
 
   Enclosure enclosure;
   enclosure.base_namespace_ = Descriptor(open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC));
+  enclosure.message_queues_ = open_message_queues();
   enclosure.sandboxes_ = open_directory(AT_FDCWD, "sandboxes");
   if (!enclosure.base_namespace_ || !enclosure.sandboxes_) return cannot("open the sandboxes");
 
@@ -98,7 +119,7 @@ Fallible<Enclosure> Enclosure::prepare(const v1::KeeperSettings& settings) {
 Fallible<> Enclosure::enter(const std::string& sandbox, uid_t user) {
   // Only the working directory carries over into the new namespace, so the mounts' sources are relative to it.
   if (fchdir(sandboxes_.get()) != 0 || chdir(sandbox.c_str()) != 0) return cannot("enter sandbox", sandbox);
-  if (unshare(CLONE_NEWNS | CLONE_NEWIPC) != 0) return cannot("make mount and IPC namespaces");
+  if (unshare(CLONE_NEWNS) != 0) return cannot("make a mount namespace");
   for (const auto& [source, target] : kJobMounts) {
     if (mount(source, target, nullptr, MS_BIND, nullptr) != 0) return cannot("mount", target);
   }
@@ -127,6 +148,11 @@ Fallible<> Enclosure::leave() {
   setfsuid(geteuid());
   setfsgid(getegid());
   if (setns(base_namespace_.get(), CLONE_NEWNS) != 0) return cannot("leave the job's mounts");
+  // Few jobs leave anything there, and a new namespace is dear.
+  if (!is_ipc_empty(message_queues_)) {
+    if (unshare(CLONE_NEWIPC) != 0) return cannot("make an IPC namespace");
+    message_queues_ = open_message_queues();
+  }
   return {};
 }
 

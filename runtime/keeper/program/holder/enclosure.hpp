@@ -28,6 +28,7 @@ class Enclosure {
   Enclosure() = default;
 
   Descriptor base_namespace_;
+  Descriptor message_queues_;
   Descriptor sandboxes_;  // Opened before it is hidden.
   uid_t user_ = 0;
 };
