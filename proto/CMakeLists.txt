@@ -1,7 +1,8 @@
 # The keeper is a small static program, so its messages use the lite runtime, which its user links.
 add_messages(proto_keeper FILES keeper.proto)
 add_messages(proto_workflow FILES workflow.proto USES lib::protobuf)
-add_messages(proto_admin FILES admin.proto USES lib::protobuf)
+add_messages(proto_settings FILES settings.proto USES lib::protobuf)
+add_messages(proto_admin FILES admin.proto operations.proto USES proto_settings)
 add_messages(proto_services SERVICES FILES admin.proto USES proto_admin lib::grpc)
 add_messages(proto_kernel FILES kernel.proto USES lib::protobuf)
 add_messages(proto_actors
