@@ -21,6 +21,8 @@ inline constexpr std::string_view kNodeUriPrefix = "troupe:node/";
 struct Credential {
   std::string certificate;
   std::string key;
+
+  bool operator==(const Credential&) const = default;
 };
 
 Credential create_authority(std::string_view cluster_id);
