@@ -1,23 +1,21 @@
-// The cluster's certificate authority, and the certificates that it issues.
+// Certificate authorities, and the certificates that they issue.
 //
-// Keys are P-256. Who a certificate's holder is, and in what role, is a URI among its subject alternative names.
-// Every function throws std::runtime_error if OpenSSL fails or an authority is not one that create_authority made.
+// Who a certificate's holder is, and in what role, is a URI among its subject alternative names. A function that issues
+// throws std::runtime_error if OpenSSL fails or a key is not one.
 #pragma once
 
-#include <cstddef>
+#include <chrono>
+#include <optional>
 #include <string>
 #include <string_view>
 
 namespace troupe::security {
 
-// Every node's certificate carries this name. Clients verify it in place of the address that they dialled, so that a
-// profile works by whatever route reaches the node.
+// Every coordinator's certificate carries this name, and no other's. Clients verify it in place of the address that they
+// dialled, so that they work by whatever route reaches the node.
 inline constexpr std::string_view kCoordinatorName = "coordinator.troupe.invalid";
 
-inline constexpr std::string_view kAdminUri = "troupe:admin";
-inline constexpr std::string_view kNodeUriPrefix = "troupe:node/";
-
-// A certificate and its private key, both in PEM.
+// A certificate, followed by those that lead from it to an authority, and its private key, all in PEM.
 struct Credential {
   std::string certificate;
   std::string key;
@@ -25,15 +23,40 @@ struct Credential {
   bool operator==(const Credential&) const = default;
 };
 
-Credential create_authority(std::string_view cluster_id);
+// An authority whose key can be replaced. Each generation is endorsed by the one before, and what it issues carries the
+// endorsements, so whoever trusts any generation trusts what that one and all later ones issue.
+struct Authority {
+  std::string certificate;   // Of the newest generation, signed by itself.
+  std::string key;           // Of the same.
+  std::string endorsements;  // Newest first.
+};
 
-// `host` is the name or IP address, without a port, under which other clients than ours may verify the node.
-Credential issue_node(const Credential& authority, std::string_view node_name, std::string_view host);
+Authority create_authority(std::string_view title);
+Authority next_generation(const Authority& authority);
 
-// A client certificate for the whole admin API. It cannot pose as a server.
-Credential issue_admin(const Credential& authority);
+struct Subject {
+  enum class Kind { worker, coordinator, admin };  // Only a coordinator's certificate can serve.
+  Kind kind = Kind::worker;
+  std::string name;  // Of a node.
+  std::string host;  // A name or IP address under which other clients than ours may verify a coordinator; or empty.
+};
 
-// That many unpredictable bytes, as two lower-case digits each.
-std::string random_hex(size_t bytes);
+// The `certificate` of a Credential. It is valid from some time ago, for clocks that differ.
+std::string certify(const Authority& authority, const Subject& subject, std::string_view public_key,
+                    std::chrono::seconds lifetime);
+
+struct CertificateFacts {
+  Subject subject;
+  std::string fingerprint;  // Of its public key.
+  std::chrono::sys_seconds issued;
+  std::chrono::sys_seconds expires;
+};
+
+// Of the first certificate in the text; nothing if there is none that `certify` made. It verifies no signature.
+std::optional<CertificateFacts> inspect(std::string_view certificate);
+// Whether the first certificate in the text was signed by this very generation.
+bool issued_by(std::string_view certificate, std::string_view authority_certificate);
+// The fingerprint of an authority's public key.
+std::string authority_fingerprint(std::string_view authority_certificate);
 
 }  // namespace troupe::security

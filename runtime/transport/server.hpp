@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "runtime/security/authority.hpp"
@@ -17,11 +18,26 @@ namespace troupe::transport {
 // Sets the message limit, allows clients' pings, and makes binding a port that is in use an error.
 void configure_server(grpc::ServerBuilder& builder);
 
-// TLS 1.3 only, and only for clients with a certificate from `authority`, which is a certificate in PEM.
-std::shared_ptr<grpc::ServerCredentials> server_credentials(const std::string& authority,
-                                                            const security::Credential& node);
+// What a server presents and whom it believes, over TLS 1.3 only. A client's certificate must be from one of the
+// authorities. A client may have none, in order to join, so every call must ask `caller_of`.
+class ServerIdentity {
+ public:
+  // `authorities` is PEM. Clients are shown those too, for `fetch_authority`.
+  ServerIdentity(const std::string& authorities, const security::Credential& credential);
+  // Must outlive the server.
+  ~ServerIdentity();
 
-// Whether the caller's certificate is an admin's. A call over an in-process channel has none.
-bool is_admin(const grpc::AuthContext& context);
+  // For new connections. Those that are open go on. From any thread.
+  void replace(const std::string& authorities, const security::Credential& credential);
+
+  std::shared_ptr<grpc::ServerCredentials> credentials() const;
+
+ private:
+  struct State;
+  const std::unique_ptr<State> state_;
+};
+
+// What the caller's certificate says, if it has one. Quick enough for every call.
+std::optional<security::CertificateFacts> caller_of(const grpc::AuthContext& context);
 
 }  // namespace troupe::transport
