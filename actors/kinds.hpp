@@ -17,20 +17,21 @@ using entity::Refusal;
 using entity::Table;
 using entity::Turn;
 
-struct CoordinatorSettings {
-  // How long a job waits when no node could ever run it.
-  entity::Duration unmatched_patience = std::chrono::minutes(10);
-};
-
 Kind catalog_kind();
 Kind run_kind();
 Kind job_kind();
 Kind group_kind();
-Kind scheduler_kind(CoordinatorSettings settings);
+Kind scheduler_kind();
 Kind peer_kind();
+Kind credential_kind();
+Kind cluster_kind();
+Kind tokens_kind();
+Kind blob_index_kind();
+Kind vault_kind();
 
-inline std::vector<Kind> coordinator_kinds(CoordinatorSettings settings) {
-  return {catalog_kind(), run_kind(), job_kind(), group_kind(), scheduler_kind(settings), peer_kind()};
+inline std::vector<Kind> coordinator_kinds() {
+  return {catalog_kind(),    run_kind(),     job_kind(),    group_kind(),      scheduler_kind(), peer_kind(),
+          credential_kind(), cluster_kind(), tokens_kind(), blob_index_kind(), vault_kind()};
 }
 
 Kind link_kind();

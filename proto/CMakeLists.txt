@@ -3,8 +3,9 @@ add_messages(proto_keeper FILES keeper.proto)
 add_messages(proto_workflow FILES workflow.proto USES lib::protobuf)
 add_messages(proto_settings FILES settings.proto USES lib::protobuf)
 add_messages(proto_admin FILES admin.proto operations.proto USES proto_settings)
-add_messages(proto_services SERVICES FILES admin.proto USES proto_admin lib::grpc)
 add_messages(proto_kernel FILES kernel.proto USES lib::protobuf)
 add_messages(proto_actors
-  FILES assignment.proto group.proto job.proto link.proto run.proto scheduler.proto worker.proto
-  USES proto_admin proto_workflow)
+  FILES assignment.proto cluster.proto group.proto job.proto link.proto node.proto run.proto scheduler.proto
+        worker.proto
+  USES proto_admin proto_kernel proto_workflow)
+add_messages(proto_services SERVICES FILES admin.proto node.proto USES proto_actors lib::grpc)

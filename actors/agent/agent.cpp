@@ -6,7 +6,6 @@
 namespace troupe::actors {
 namespace {
 
-const entity::Repeatable kSpawnBudget{.attempts = 3};
 const entity::Repeatable kRemovalPolicy{.attempts = 100};
 
 class Agent : public Entity<v1::AgentState> {
@@ -15,7 +14,16 @@ class Agent : public Entity<v1::AgentState> {
     state_.set_offer(offer.offer());
     v1::OpenSandbox open;
     open.set_name(sandbox_name(offer.offer()));
-    turn.request(std::move(open), kSpawnBudget);
+    turn.request(std::move(open), entity::Repeatable{.attempts = offer.spawn_attempts(),
+                                                     .first_backoff = std::chrono::milliseconds(offer.spawn_backoff_ms())});
+  }
+
+  void on(const v1::EffectRetrying& retrying, Turn& turn) {
+    if (state_.phase() != v1::AgentState::SPAWNING) return;
+    v1::SpawnFailed failed;
+    failed.set_offer(state_.offer());
+    failed.set_error(retrying.error());
+    turn.send(link_address(), std::move(failed));
   }
 
   void on(const v1::Sandbox& sandbox, Turn& turn) {
@@ -43,6 +51,7 @@ class Agent : public Entity<v1::AgentState> {
     create.set_offer(state_.offer());
     *create.mutable_sandbox() = state_.sandbox();
     *create.mutable_assignment() = start.assignment();
+    create.set_cancelled(start.cancelled());
     turn.send(attempt_address(state_.offer()), std::move(create));
   }
 
@@ -86,7 +95,7 @@ Kind agent_kind() {
   return Declare<Agent>("agent")
       .created_by<v1::Offer>()
       .handles<v1::Sandbox, v1::WithdrawOffer, v1::StartAttempt, v1::CancelAttempt, v1::AttemptOver, v1::Done,
-               v1::EffectFailed, v1::MessageDropped>();
+               v1::EffectRetrying, v1::EffectFailed, v1::MessageDropped>();
 }
 
 }  // namespace troupe::actors

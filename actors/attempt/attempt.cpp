@@ -25,6 +25,7 @@ class Attempt : public Entity<v1::AttemptState> {
     state_.set_offer(order.offer());
     state_.set_steps(order.assignment().body().steps_size());
     *state_.mutable_timeouts() = order.assignment().timeouts();
+    state_.mutable_standing()->set_cancelled(order.cancelled());
     turn.set_timer("timeout", milliseconds(state_.timeouts().job_ms()), v1::JobTimedOut());
     advance(turn);
   }
@@ -111,6 +112,7 @@ class Attempt : public Entity<v1::AttemptState> {
     report(step, turn);
 
     state_.clear_reason();
+    state_.set_lost(true);
     fail_outside_steps(fmt::format("step {} was lost and is not repeated: {}", state_.step(), why));
     close(v1::CloseAttempt::WITHOUT_OUTPUTS, turn);
   }
@@ -118,7 +120,7 @@ class Attempt : public Entity<v1::AttemptState> {
   // Saves what there is of the log, if even that can be done. The agent kills what is left.
   void give_up(const std::string& reason, Turn& turn) {
     fail_outside_steps(reason);
-    if (state_.given_up()) return end({}, turn);
+    if (state_.given_up()) return end({}, turn, /*log_missing=*/true);
     state_.set_given_up(true);
     close(v1::CloseAttempt::LOG_ONLY, turn);
   }
@@ -161,7 +163,7 @@ class Attempt : public Entity<v1::AttemptState> {
     return log;
   }
 
-  void end(const v1::AttemptClosed& closed, Turn& turn) {
+  void end(const v1::AttemptClosed& closed, Turn& turn, bool log_missing = false) {
     const v1::Standing& standing = state_.standing();
     v1::AttemptEnded ended;
     ended.set_offer(state_.offer());
@@ -170,6 +172,8 @@ class Attempt : public Entity<v1::AttemptState> {
                                           : v1::STATUS_SUCCESS);
     ended.set_reason(state_.reason());
     ended.set_timed_out(state_.timed_out());
+    ended.set_lost(state_.lost());
+    ended.set_log_missing(log_missing);
     *ended.mutable_outputs() = closed.outputs();
     *ended.mutable_log() = with_last_words(closed.log(), turn);
     turn.send(link_address(), std::move(ended));

@@ -1,36 +1,53 @@
 #pragma once
 
+#include <span>
+
 #include "actors/kinds.hpp"
 #include "proto/link.pb.h"
 
 namespace troupe::actors {
 
-// What both ends of a link do: number each parcel, keep it until it is acknowledged, and transmit it again after a
-// reconnect or a silence. So each parcel is received exactly once and in order, whatever happens to frames.
-class LinkEnd : public Entity<v1::Session> {
+// What both ends of a link do, for one turn: number each parcel, keep it until it is acknowledged, and transmit it
+// again after a reconnect or a silence. So within a session each parcel is received exactly once and in order, whatever
+// happens to frames.
+class LinkEnd {
  public:
-  void on(const v1::LinkConnected& connected, Turn& turn);
-  void on(const v1::Frame& frame, Turn& turn);
-  void on(const v1::LinkTick& tick, Turn& turn);
-  void on(const v1::MessageDropped& dropped, Turn& turn);
+  // An acknowledgement waits up to one tick for a parcel to ride on.
+  static constexpr std::chrono::milliseconds kTick{250};
 
- protected:
+  LinkEnd(v1::Session& session, Turn& turn) : session_(session), turn_(turn) {}
+
   // Sends a message in the field of a parcel that `field` gives access to.
   template <class M>
-  void send(M* (v1::Parcel::*field)(), const M& message, Turn& turn) {
+  void send(M* (v1::Parcel::*field)(), const M& message) {
     v1::Parcel parcel;
     *(parcel.*field)() = message;
-    send(std::move(parcel), turn);
+    send(std::move(parcel));
   }
 
- private:
-  virtual void receive(const v1::Parcel& parcel, Turn& turn) = 0;
+  // Returns the parcels of a frame that come next in order, and counts them as received.
+  std::span<const v1::Parcel* const> receive(const v1::Frame& frame);
+  void tick();
+  // How long parcels have gone unacknowledged.
+  std::chrono::milliseconds silence() const { return session_.silent_ticks() * kTick; }
 
-  void send(v1::Parcel parcel, Turn& turn);
-  void acknowledged(uint64_t number, Turn& turn);
-  void transmit_backlog(Turn& turn);
-  void transmit(v1::Frame frame, Turn& turn);
-  void keep_ticking(Turn& turn);
+  // Nothing but the handshake is transmitted from a round's beginning until `open`.
+  void begin_round(uint64_t round);
+  void transmit_handshake(v1::Frame frame);
+  void open();
+  void discard_outbox();
+
+ private:
+  void send(v1::Parcel parcel);
+  void acknowledged(uint64_t number);
+  void transmit_backlog();
+  void transmit_parcels(v1::Frame frame);
+  void transmit(v1::Frame frame);
+  void set_ticking();
+  void keep_ticking();
+
+  v1::Session& session_;
+  Turn& turn_;
 };
 
 }  // namespace troupe::actors

@@ -93,7 +93,9 @@ Evaluated<Evaluator::Launch> Evaluator::launch(LegId id, const v1::SpecProgress&
   order.mutable_key()->set_spec(id.spec);
   order.mutable_key()->set_leg(id.leg);
   order.mutable_key()->set_run_attempt(state_.view().attempt());
-  order.mutable_labels()->mutable_labels()->Add(labels->begin(), labels->end());
+  order.mutable_demand()->mutable_labels()->Add(labels->begin(), labels->end());
+  *order.mutable_demand()->mutable_exclusions() = spec.exclusions();
+  if (spec.has_retry()) *order.mutable_retry() = spec.retry();
   order.mutable_timeouts()->set_job_ms(timeout->value_or(kDefaultJobTimeout).count());
   order.mutable_timeouts()->set_cancel_ms(cancel_timeout->value_or(kDefaultCancelTimeout).count());
   if (!*group) return launch;

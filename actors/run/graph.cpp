@@ -200,7 +200,8 @@ void Graph::launch(uint32_t spec) {
   save(spec, progress);
   row.set_launched(true);
   row.mutable_view()->set_continue_on_error(launch->continue_on_error);
-  *row.mutable_view()->mutable_labels() = launch->order.labels().labels();
+  *row.mutable_view()->mutable_labels() = launch->order.demand().labels();
+  *row.mutable_view()->mutable_exclusions() = launch->order.demand().exclusions();
   jobs_.put(id, std::move(row), v1::STATUS_QUEUED);
   turn_.send(job_address(state_.view().id(), state_.view().attempt(), id.text()), std::move(launch->order));
 }
@@ -229,6 +230,9 @@ void Graph::job_waiting(const v1::JobWaiting& waiting) {
   std::optional<v1::JobRow> row = live_row(waiting.key());
   if (!row) return;
   row->mutable_view()->set_waiting_reason(waiting.reason());
+  row->mutable_view()->set_attempt(waiting.attempt());
+  row->mutable_view()->clear_node();
+  row->mutable_view()->clear_started_unix_ms();
   jobs_.put({waiting.key().spec(), waiting.key().leg()}, *std::move(row), v1::STATUS_QUEUED);
 }
 
@@ -237,6 +241,7 @@ void Graph::job_placed(const v1::JobPlaced& placed) {
   if (!row) return;
   const LegId id{placed.key().spec(), placed.key().leg()};
   row->mutable_view()->set_node(placed.node());
+  row->mutable_view()->clear_waiting_reason();
   row->mutable_view()->set_started_unix_ms(turn_.unix_ms());
   jobs_.put(id, *std::move(row), v1::STATUS_RUNNING);
   turn_.send(turn_.sender(), evaluator_.assignment(id, progress_of(id.spec)));

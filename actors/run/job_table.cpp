@@ -23,6 +23,7 @@ void JobTable::queue(LegId id, const std::string& spec, const std::string& name)
   job.set_spec(spec);
   job.set_name(name);
   job.set_run_attempt(state_.view().attempt());
+  job.set_attempt(1);
   put(id, std::move(row), v1::STATUS_QUEUED);
 }
 
@@ -45,6 +46,7 @@ void JobTable::touch(LegId id) {
 void JobTable::remove(LegId id) {
   count(get(id).view().status(), -1);
   turn_.remove(kJobs, id.key());
+  turn_.put(kFormerJobs, id.key(), v1::JobRow());
 }
 
 void JobTable::count(v1::Status status, int change) {

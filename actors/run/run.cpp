@@ -2,12 +2,15 @@
 #include <fmt/core.h>
 
 #include "actors/addresses.hpp"
+#include "actors/blobs/blob_index.hpp"
 #include "actors/run/graph.hpp"
 
 namespace troupe::actors {
 namespace {
 
-const entity::Repeatable kPlanLoadingPolicy{.attempts = 5};
+const entity::Repeatable kPlanLoadingPolicy{.attempts = 12};
+
+constexpr size_t kJobsExpiredPerTurn = 64;
 
 class Run : public Entity<v1::RunState> {
  public:
@@ -27,6 +30,8 @@ class Run : public Entity<v1::RunState> {
     state_.set_spec_count(order.plan().spec_count());
     state_.set_plan_blob(order.more_pages());
     *state_.mutable_page_ends() = order.page_ends();
+    hold_blob(state_.plan_blob(), turn);
+    hold_blob(facts.origin().snapshot(), turn);
     on(order.first_page(), turn);
   }
 
@@ -91,6 +96,7 @@ class Run : public Entity<v1::RunState> {
 
   void on(const v1::RerunRequest& request, Turn& turn) {
     const v1::Run& view = state_.view();
+    if (state_.expired()) return turn.refuse(Refusal::Code::not_found, fmt::format("run {} has expired", view.id()));
     if (state_.phase() != v1::RunState::ENDED) {
       return turn.refuse(Refusal::Code::refused,
                          fmt::format("run {} has not ended; wait for it, or cancel it", view.id()));
@@ -112,12 +118,47 @@ class Run : public Entity<v1::RunState> {
   }
   void on(const v1::MessageDropped& dropped, Turn& turn) { abandon(dropped_reason(dropped), turn); }
 
+  void on(const v1::ExpireRun& expire, Turn& turn) {
+    if (state_.expired() || expire.ended_unix_ms() != state_.view().ended_unix_ms()) return;
+    state_.set_expired(!expire.logs_only());
+    v1::ExpireJobs all;
+    all.set_logs_only(expire.logs_only());
+    all.set_run_attempt(state_.view().attempt());
+    on(all, turn);
+  }
+
+  // Any leg may have had a job in any attempt of the run.
+  void on(const v1::ExpireJobs& progress, Turn& turn) {
+    v1::ExpireJob expire;
+    expire.set_logs_only(progress.logs_only());
+    const auto page = turn.scan(progress.former() ? kFormerJobs : kJobs, "", progress.from(), kJobsExpiredPerTurn);
+    for (const auto& row : page) {
+      turn.send(job_address(state_.view().id(), progress.run_attempt(), LegId::from_key(row.key).text()), expire);
+    }
+
+    v1::ExpireJobs rest = progress;
+    rest.set_from(page.size() == kJobsExpiredPerTurn ? page.back().key + '\0' : "");
+    if (rest.from().empty()) rest.set_former(!progress.former() && progress.run_attempt() < state_.view().attempt());
+    if (rest.from().empty() && !rest.former()) rest.set_run_attempt(progress.run_attempt() - 1);
+    if (rest.run_attempt() > 0) return turn.continue_with(std::move(rest));
+    if (progress.logs_only()) return;
+
+    release_blob(state_.plan_blob(), turn);
+    release_blob(state_.view().origin().snapshot(), turn);
+    turn.send(catalog_address(), v1::RunErased());
+    turn.erase_in_pages();
+  }
+
+  void on(const v1::EraseRows& progress, Turn& turn) { turn.erase_in_pages(progress); }
+
   void on(const v1::GetRunRequest& request, Turn& turn) {
+    if (state_.expired()) return turn.refuse(Refusal::Code::not_found, "that run has expired");
     if (state_.phase() == v1::RunState::PREPARING && turn.wait_for_change()) return;
     turn.reply(JobTable(state_, turn).page(request.page_token()));
   }
 
   void on(const v1::WatchRunRequest& request, Turn& turn) {
+    if (state_.expired()) return turn.refuse(Refusal::Code::not_found, "that run has expired");
     const bool news = request.cursor() < state_.last_change() || state_.phase() == v1::RunState::ENDED;
     if (!news && turn.wait_for_change()) return;
     turn.reply(JobTable(state_, turn).changes(request.cursor()));
@@ -221,6 +262,7 @@ class Run : public Entity<v1::RunState> {
     v1::RunState next;
     next.set_resets_all(all);
     next.set_spec_count(state_.spec_count());
+    next.set_plan_blob(state_.plan_blob());
     next.set_loaded_specs(state_.loaded_specs());
     next.set_last_change(state_.last_change());
     next.set_continuing(state_.continuing());
@@ -242,6 +284,7 @@ Kind run_kind() {
       .created_by<v1::CreateRun>()
       .handles<v1::PlanPage, v1::ContinueRun, v1::GroupBusy, v1::GroupGranted, v1::Superseded, v1::JobWaiting,
                v1::JobPlaced, v1::JobEnded, v1::EffectFailed, v1::MessageDropped>()
+      .handles<v1::ExpireRun, v1::ExpireJobs, v1::EraseRows>()
       .handles<v1::CancelRunRequest, v1::RerunRequest, v1::GetRunRequest, v1::WatchRunRequest, v1::WaitRunRequest>();
 }
 

@@ -21,6 +21,7 @@ inline constexpr Table<v1::SpecOutputs> kOutputs{"outputs"};
 
 // By spec and leg.
 inline constexpr Table<v1::JobRow> kJobs{"jobs"};
+inline constexpr Table<v1::JobRow> kFormerJobs{"former"};  // Empty. Legs that only an earlier attempt had.
 inline constexpr Table<v1::LegMatrix> kMatrices{"matrices"};
 
 inline constexpr Table<v1::JobChange> kChanges{"changes"};  // Numbered from 1, without gaps.

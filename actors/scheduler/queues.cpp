@@ -19,16 +19,16 @@ std::string lane_key(const v1::Queue& queue, const v1::Ticket& ticket) {
 
 }  // namespace
 
-std::optional<v1::Queue> Queues::find(const v1::Labels& labels) const {
-  return turn_.find(kQueues, labels.SerializeAsString());
+std::optional<v1::Queue> Queues::find(const v1::Demand& demand) const {
+  return turn_.find(kQueues, demand.SerializeAsString());
 }
 
 void Queues::add(const std::string& job, v1::Ticket ticket, End end) {
-  const v1::Labels& labels = ticket.request().labels();
-  v1::Queue queue = find(labels).value_or(v1::Queue());
+  const v1::Demand& demand = ticket.request().demand();
+  v1::Queue queue = find(demand).value_or(v1::Queue());
   if (queue.length() == 0) {
     queue.set_number(next_number());
-    *queue.mutable_labels() = labels;
+    *queue.mutable_demand() = demand;
   }
   queue.set_length(queue.length() + 1);
   if (end == End::front) queue.clear_last_served();
@@ -53,7 +53,7 @@ std::string Queues::front(const v1::Queue& queue) const {
 }
 
 void Queues::remove(const v1::Ticket& ticket, bool served) {
-  const std::string key = ticket.request().labels().SerializeAsString();
+  const std::string key = ticket.request().demand().SerializeAsString();
   v1::Queue queue = turn_.get(kQueues, key);
   queue.set_length(queue.length() - 1);
   if (served) queue.set_last_served(ticket.entry());
@@ -71,14 +71,14 @@ void Queues::join_rotation(v1::Queue queue) {
   queue.set_in_rotation(true);
   save(queue);
   v1::RotationPlace place;
-  *place.mutable_labels() = queue.labels();
+  *place.mutable_demand() = queue.demand();
   place.set_queue(queue.number());
   push(place);
 }
 
 std::optional<v1::Queue> Queues::first_in_rotation() const {
   const v1::RotationPlace place = turn_.get(kRotation, ordered(state_.rotation_begin()));
-  std::optional<v1::Queue> queue = find(place.labels());
+  std::optional<v1::Queue> queue = find(place.demand());
   return queue && queue->number() == place.queue() ? queue : std::nullopt;
 }
 

@@ -11,7 +11,7 @@ namespace troupe::actors {
 inline constexpr Table<v1::Queue> kQueues{"queues"};
 inline constexpr Table<v1::Ticket> kTickets{"tickets"};
 
-// The scheduler's waiting jobs, as rows: one queue for each set of labels. No call depends on how many wait.
+// The scheduler's waiting jobs, as rows: one queue for each demand. No call depends on how many wait.
 //
 // The queues that some peer matches take turns in a rotation. Within a queue, lanes take turns, so one run's 100,000
 // jobs do not hold back another run's one.
@@ -22,8 +22,8 @@ class Queues {
 
   Queues(v1::SchedulerState& state, Turn& turn) : state_(state), turn_(turn) {}
 
-  // Absent while nothing waits with these labels.
-  std::optional<v1::Queue> find(const v1::Labels& labels) const;
+  // Absent while nothing waits with this demand.
+  std::optional<v1::Queue> find(const v1::Demand& demand) const;
 
   // Queues the job and stores its ticket.
   void add(const std::string& job, v1::Ticket ticket, End end);
@@ -41,7 +41,7 @@ class Queues {
   void drop_first_in_rotation();
 
  private:
-  void save(const v1::Queue& queue) { turn_.put(kQueues, queue.labels().SerializeAsString(), queue); }
+  void save(const v1::Queue& queue) { turn_.put(kQueues, queue.demand().SerializeAsString(), queue); }
   void push(const v1::RotationPlace& place);
   v1::RotationPlace pop();
   uint64_t next_number();

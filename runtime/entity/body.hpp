@@ -3,6 +3,7 @@
 #include <google/protobuf/message.h>
 
 #include <expected>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -42,11 +43,28 @@ struct Refusal {
     busy,         // It was not taken; ask again later.
     unavailable,  // The kernel stopped. It may or may not have taken effect; ask again with the same request id.
     internal,     // Its handler failed, and it had no effect.
+    denied,       // Its caller is unknown, revoked, or may not ask this.
   };
   Code code;
   std::string message;
 };
 
 using Reply = std::expected<Body, Refusal>;
+
+// Called once, on any thread. It must not block.
+using Respond = std::function<void(Reply)>;
+
+inline std::unexpected<Refusal> refusal(Refusal::Code code, std::string why) {
+  return std::unexpected(Refusal{code, std::move(why)});
+}
+
+// The reply as the message that was expected. A reused request id may bring back another.
+template <std::derived_from<Message> M>
+std::expected<M, Refusal> reply_as(const Reply& reply) {
+  if (!reply) return std::unexpected(reply.error());
+  const auto* message = dynamic_cast<const M*>(reply->get());
+  if (message == nullptr) return refusal(Refusal::Code::invalid, "that request id is taken");
+  return *message;
+}
 
 }  // namespace troupe::entity

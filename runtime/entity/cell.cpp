@@ -101,7 +101,11 @@ void Cell::weigh_effect_error(const Delivery& failure) {
   if (!failure.error->permanent && effect.failures() < effect.attempts() && !too_late) {
     spdlog::warn("{}: {} failed and will be tried again: {}", address_.text(), effect.request().type(),
                  effect.last_error());
-    return kernel_.postpone_effect(effect);
+    kernel_.postpone_effect(effect);
+    if (!kind_.handlers.contains(v1::EffectRetrying::descriptor())) return;
+    v1::EffectRetrying retrying;
+    retrying.set_error(effect.last_error());
+    return handle({.from = failure.from, .to = address_, .body = make_body(std::move(retrying))});
   }
 
   v1::EffectFailed failed;

@@ -57,12 +57,12 @@ std::optional<Portrait> portray(const Kernel& kernel, const Address& address) {
   return portrait;
 }
 
-std::vector<Address> list_entities(const Kernel& kernel, const std::string& prefix, const std::string& after,
+std::vector<Address> list_entities(const storage::Reader& store, const std::string& prefix, const std::string& after,
                                    size_t limit) {
   auto range = storage::Range::starting_with(keys::kEntities + prefix);
   range.from = std::clamp(keys::kEntities + after + '\0', range.from, range.to);
   std::vector<Address> addresses;
-  for (const storage::Entry& entry : kernel.committed().scan(range, limit)) {
+  for (const storage::Entry& entry : store.scan(range, limit)) {
     addresses.emplace_back(entry.key.substr(keys::kEntities.size()));
   }
   return addresses;

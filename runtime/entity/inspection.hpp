@@ -18,7 +18,7 @@ struct Portrait {
 std::optional<Portrait> portray(const Kernel& kernel, const Address& address);
 
 // Up to `limit` addresses that start with `prefix` and sort after `after`.
-std::vector<Address> list_entities(const Kernel& kernel, const std::string& prefix, const std::string& after,
+std::vector<Address> list_entities(const storage::Reader& store, const std::string& prefix, const std::string& after,
                                    size_t limit);
 
 }  // namespace troupe::entity

@@ -75,9 +75,8 @@ std::expected<void, std::string> Ledger::commit() {
   seal(oldest);
   lock.unlock();
 
-  if (!oldest.writes.empty()) {
-    if (auto committed = journal_.commit(oldest.writes); !committed) return committed;
-  }
+  // Even an empty batch: a reply must not come from a leader that has been deposed.
+  if (auto committed = journal_.commit(oldest.writes); !committed) return committed;
 
   lock.lock();
   const Batch committed = std::move(oldest);

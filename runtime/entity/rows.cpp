@@ -12,6 +12,15 @@ void Rows::write(std::string key, std::optional<std::string> value) {
   changes_.insert_or_assign(std::move(key), std::move(value));
 }
 
+std::optional<std::string> Rows::remove_page(const std::string& from) {
+  constexpr size_t kRowsPerPage = 256;
+  auto range = storage::Range::starting_with(keys::owned(keys::kRows, owner_));
+  range.from = std::max(range.from, from);
+  const std::vector<storage::Entry> page = reader_.scan(range, kRowsPerPage);
+  for (const storage::Entry& row : page) write(row.key, std::nullopt);
+  return page.size() == kRowsPerPage ? std::optional(page.back().key + '\0') : std::nullopt;
+}
+
 std::optional<std::string> Rows::read(const std::string& key) const {
   const auto change = changes_.find(key);
   return change != changes_.end() ? change->second : reader_.get(key);

@@ -24,6 +24,13 @@ struct Row {
   R value;
 };
 
+// An entity's state as `reader` has it, if the entity exists.
+template <std::derived_from<Message> State>
+std::optional<State> stored_state(const storage::Reader& reader, const Address& address) {
+  const std::optional<std::string> bytes = reader.get(keys::entity(address));
+  return bytes ? std::optional(parse_stored<State>(parse_stored<v1::EntityRecord>(*bytes).state())) : std::nullopt;
+}
+
 // The rows of one entity, with the changes made through this object laid over them.
 class Rows {
  public:
@@ -65,6 +72,11 @@ class Rows {
   bool has_room() const { return bytes_written_ < kPageBytes; }
 
   storage::Writes take_changes() { return std::move(changes_); }
+
+ protected:
+  const storage::Reader& reader() const { return reader_; }
+  // Removes a page of rows of any table, and returns where the next page begins, if there may be one.
+  std::optional<std::string> remove_page(const std::string& from);
 
  private:
   static constexpr size_t kPageBytes = size_t{256} << 10;

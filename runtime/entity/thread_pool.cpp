@@ -10,7 +10,7 @@ constexpr auto kIdleThreadLife = std::chrono::seconds(30);
 
 }  // namespace
 
-ThreadPool::~ThreadPool() {
+void ThreadPool::drain() {
   std::unique_lock lock(mutex_);
   closing_ = true;
   for (Sleeper* sleeper : sleepers_) sleeper->woken.notify_one();

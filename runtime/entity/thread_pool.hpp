@@ -12,10 +12,11 @@ namespace troupe::entity {
 class ThreadPool {
  public:
   ThreadPool() = default;
-  // Waits for every task.
-  ~ThreadPool();
+  ~ThreadPool() { drain(); }
 
   void run(std::function<void()> task);
+  // Waits for every task. From then on, a thread ends with its task.
+  void drain();
 
  private:
   struct Sleeper {

@@ -71,10 +71,16 @@ class Turn : public Rows {
   const Address& self() const { return facts_.self; }
   const Address& sender() const { return facts_.sender; }
   Instant now() const { return facts_.now; }
-  // For showing to people. It may step, so it decides nothing.
+  // For showing to people, and for expiries. It may step, so nothing that safety needs depends on it.
   int64_t unix_ms() const { return facts_.wall_time.time_since_epoch().count(); }
   // One number for each turn. Not for secrets.
   uint64_t random() const { return facts_.random; }
+
+  // Another entity's state, as its last turn left it. For what is read often and changed seldom, such as settings.
+  template <class State>
+  std::optional<State> peek(const Address& other) const {
+    return stored_state<State>(reader(), other);
+  }
 
   // Messages from one entity to another arrive in order.
   template <class M>
@@ -121,6 +127,15 @@ class Turn : public Rows {
 
   // Removes the entity with its rows and timers.
   void erase() { intentions_.erases = true; }
+
+  // The same for any number of rows. The entity passes each v1::EraseRows that it gets back to this.
+  void erase_in_pages(const v1::EraseRows& progress = {}) {
+    const std::optional<std::string> next = remove_page(progress.from());
+    if (!next) return erase();
+    v1::EraseRows rest;
+    rest.set_from(*next);
+    continue_with(std::move(rest));
+  }
 
   Intentions take_intentions() { return std::move(intentions_); }
 

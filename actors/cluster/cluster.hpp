@@ -1,0 +1,26 @@
+// Reading the cluster entity's state.
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+
+#include "actors/addresses.hpp"
+#include "actors/kinds.hpp"
+#include "proto/cluster.pb.h"
+
+namespace troupe::actors {
+
+using Members = google::protobuf::RepeatedPtrField<v1::Member>;
+
+inline v1::ClusterState cluster_in(const Turn& turn) { return turn.peek<v1::ClusterState>(cluster_address()).value(); }
+inline v1::Settings settings_in(const Turn& turn) { return cluster_in(turn).settings().settings(); }
+
+inline const v1::Member* find_member(const Members& members, std::string_view name) {
+  const auto member = std::ranges::find(members, name, &v1::Member::name);
+  return member == members.end() ? nullptr : &*member;
+}
+
+inline bool votes(const v1::Member& member) { return member.seat() == v1::Member::VOTER; }
+inline size_t majority_of(size_t voters) { return voters / 2 + 1; }
+
+}  // namespace troupe::actors
