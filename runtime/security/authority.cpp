@@ -1,101 +1,98 @@
 #include "runtime/security/authority.hpp"
 
-#include <openssl/err.h>
-#include <openssl/pem.h>
-#include <openssl/x509v3.h>
-#include <unistd.h>
+#include <arpa/inet.h>
 
+#include <algorithm>
 #include <array>
-#include <chrono>
-#include <memory>
+#include <ctime>
 #include <stdexcept>
+
+#include "runtime/security/hex.hpp"
+#include "runtime/security/keys.hpp"
+#include "runtime/security/openssl.hpp"
 
 namespace troupe::security {
 namespace {
 
-constexpr std::chrono::days kLifetime{20 * 365};
-constexpr std::chrono::days kClockSkew{2};
+using namespace openssl;
 
-struct Free {
-  void operator()(BIO* bio) const { BIO_free(bio); }
-  void operator()(BIGNUM* number) const { BN_free(number); }
-  void operator()(EVP_PKEY* key) const { EVP_PKEY_free(key); }
-  void operator()(X509* certificate) const { X509_free(certificate); }
-  void operator()(X509_EXTENSION* extension) const { X509_EXTENSION_free(extension); }
-  void operator()(GENERAL_NAMES* names) const { GENERAL_NAMES_free(names); }
-};
+constexpr std::chrono::days kAuthorityLifetime{20 * 365};
+constexpr std::chrono::seconds kClockSkew = std::chrono::days(2);
 
-template <typename T>
-using Owned = std::unique_ptr<T, Free>;
+// An authority's name is its title, a space and the start of its fingerprint, so no two generations share one.
+constexpr size_t kGenerationDigits = 8;
+constexpr size_t kMaxTitleBytes = ub_common_name - kGenerationDigits - 1;
 
-// Passes on what an OpenSSL call returned, unless it failed.
-template <typename T>
-T checked(T result) {
-  if (result) return result;
-  std::array<char, 256> reason{};
-  ERR_error_string_n(ERR_get_error(), reason.data(), reason.size());
-  ERR_clear_error();
-  throw std::runtime_error(std::string("cannot issue a certificate: ") + reason.data());
-}
+// By Subject::Kind. The name follows in hexadecimal, so that any name makes a URI.
+constexpr std::array<std::string_view, 3> kRoleUris = {"troupe:worker:", "troupe:coordinator:", "troupe:admin:"};
 
-template <typename T>
-Owned<T> own(T* created) {
-  return Owned<T>(checked(created));
-}
-
-// A Credential, as OpenSSL holds it.
-struct Holder {
+struct Issuer {
   Owned<X509> certificate;
   Owned<EVP_PKEY> key;
 };
 
-Holder from_pem(const Credential& credential) {
-  const auto certificate = own(BIO_new_mem_buf(credential.certificate.c_str(), -1));
-  const auto key = own(BIO_new_mem_buf(credential.key.c_str(), -1));
-  return {own(PEM_read_bio_X509(certificate.get(), nullptr, nullptr, nullptr)),
-          own(PEM_read_bio_PrivateKey(key.get(), nullptr, nullptr, nullptr))};
+Issuer issuer_of(const Authority& authority) {
+  Owned<X509> certificate = read_certificate(authority.certificate);
+  if (!certificate) throw std::runtime_error("the authority's certificate is damaged");
+  return {std::move(certificate), read_private_key(authority.key)};
 }
 
-std::string contents(BIO* memory) {
-  char* data = nullptr;
-  const long size = BIO_get_mem_data(memory, &data);
-  return {data, static_cast<size_t>(size)};
+// X509_set_pubkey would encode the key and decode it again.
+void set_public_key(X509* certificate, std::string_view public_key) {
+  const std::string_view point = point_of(public_key);
+  auto* copy = static_cast<unsigned char*>(checked(OPENSSL_memdup(point.data(), point.size())));
+  checked(X509_PUBKEY_set0_param(X509_get_X509_PUBKEY(certificate), OBJ_nid2obj(NID_X9_62_id_ecPublicKey),
+                                 V_ASN1_OBJECT, OBJ_nid2obj(NID_X9_62_prime256v1), copy,
+                                 static_cast<int>(point.size())));
 }
 
-Credential to_pem(const Holder& holder) {
-  const auto certificate = own(BIO_new(BIO_s_mem()));
-  const auto key = own(BIO_new(BIO_s_mem()));
-  checked(PEM_write_bio_X509(certificate.get(), holder.certificate.get()));
-  checked(PEM_write_bio_PrivateKey(key.get(), holder.key.get(), nullptr, nullptr, 0, nullptr, nullptr));
-  return {contents(certificate.get()), contents(key.get())};
-}
-
-// A new key, with a certificate that still lacks its extensions and signature.
-Holder draft(std::string_view common_name) {
-  Holder holder{own(X509_new()), own(EVP_EC_gen("P-256"))};
-  X509* certificate = holder.certificate.get();
-  checked(X509_set_version(certificate, X509_VERSION_3));
-  checked(X509_set_pubkey(certificate, holder.key.get()));
+// A certificate that still lacks its extensions and signature.
+Owned<X509> draft(std::string_view name, std::string_view public_key, std::chrono::seconds lifetime) {
+  auto certificate = own(X509_new());
+  checked(X509_set_version(certificate.get(), X509_VERSION_3));
+  set_public_key(certificate.get(), public_key);
 
   const auto serial = own(BN_new());
   checked(BN_rand(serial.get(), 127, BN_RAND_TOP_ONE, BN_RAND_BOTTOM_ANY));
-  checked(BN_to_ASN1_INTEGER(serial.get(), X509_get_serialNumber(certificate)));
+  checked(BN_to_ASN1_INTEGER(serial.get(), X509_get_serialNumber(certificate.get())));
 
-  checked(X509_time_adj_ex(X509_getm_notBefore(certificate), -kClockSkew.count(), 0, nullptr));
-  checked(X509_time_adj_ex(X509_getm_notAfter(certificate), kLifetime.count(), 0, nullptr));
+  std::time_t now = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
+  checked(X509_time_adj_ex(X509_getm_notBefore(certificate.get()), 0, -kClockSkew.count(), &now));
+  checked(X509_time_adj_ex(X509_getm_notAfter(certificate.get()), 0, lifetime.count(), &now));
 
-  common_name = common_name.substr(0, ub_common_name);
-  checked(X509_NAME_add_entry_by_NID(X509_get_subject_name(certificate), NID_commonName, MBSTRING_ASC,
-                                     reinterpret_cast<const unsigned char*>(common_name.data()),
-                                     static_cast<int>(common_name.size()), -1, 0));
-  return holder;
+  checked(X509_NAME_add_entry_by_NID(X509_get_subject_name(certificate.get()), NID_commonName, MBSTRING_ASC,
+                                     bytes_of(name), static_cast<int>(name.size()), -1, 0));
+  return certificate;
 }
 
-void add_extension(Holder& holder, const Holder& issuer, int id, const char* value) {
+void add_extension(X509* certificate, X509* issuer, int id, const char* value) {
   X509V3_CTX context{};
-  X509V3_set_ctx(&context, issuer.certificate.get(), holder.certificate.get(), nullptr, nullptr, 0);
+  X509V3_set_ctx(&context, issuer, certificate, nullptr, nullptr, 0);
   const auto extension = own(X509V3_EXT_conf_nid(nullptr, &context, id, value));
-  checked(X509_add_ext(holder.certificate.get(), extension.get(), -1));
+  checked(X509_add_ext(certificate, extension.get(), -1));
+}
+
+std::string signed_text(X509* certificate, X509* issuer, EVP_PKEY* issuer_key) {
+  add_extension(certificate, issuer, NID_subject_key_identifier, "hash");
+  if (issuer != certificate) add_extension(certificate, issuer, NID_authority_key_identifier, "keyid:always");
+  checked(X509_set_issuer_name(certificate, X509_get_subject_name(issuer)));
+  checked(X509_sign(certificate, issuer_key, EVP_sha256()));
+  return write_certificate(certificate);
+}
+
+Owned<X509> draft_generation(std::string_view title, const EVP_PKEY* key) {
+  const std::string public_key = write_public_key(key);
+  const std::string name =
+      std::string(title.substr(0, kMaxTitleBytes)) + ' ' + fingerprint(public_key).substr(0, kGenerationDigits);
+  auto certificate = draft(name, public_key, kAuthorityLifetime);
+  add_extension(certificate.get(), nullptr, NID_basic_constraints, "critical,CA:TRUE");
+  add_extension(certificate.get(), nullptr, NID_key_usage, "critical,keyCertSign");
+  return certificate;
+}
+
+Authority self_signed(std::string_view title, EVP_PKEY* key) {
+  const auto certificate = draft_generation(title, key);
+  return {signed_text(certificate.get(), certificate.get(), key), write_private_key(key)};
 }
 
 // Names are added one by one, since in OpenSSL's list syntax a comma in one would start another.
@@ -104,70 +101,122 @@ void add_name(GENERAL_NAMES* names, int type, std::string_view value) {
   checked(sk_GENERAL_NAME_push(names, name));
 }
 
-bool is_ip_address(std::string_view host) {
-  ASN1_OCTET_STRING* address = a2i_IPADDRESS(std::string(host).c_str());
-  const bool parsed = address != nullptr;
-  ASN1_OCTET_STRING_free(address);
-  return parsed;
+void add_host(GENERAL_NAMES* names, std::string_view host) {
+  if (std::ranges::any_of(host, [](unsigned char letter) { return letter <= ' ' || letter > '~'; })) {
+    throw std::runtime_error("a host in a certificate must be printable ASCII");
+  }
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  const Owned<ASN1_OCTET_STRING> address(a2i_IPADDRESS(std::string(host).c_str()));
+  add_name(names, address ? GEN_IPADD : GEN_DNS, host);
 }
 
-Credential sign(Holder& holder, const Holder& issuer) {
-  add_extension(holder, issuer, NID_subject_key_identifier, "hash");
-  checked(X509_set_issuer_name(holder.certificate.get(), X509_get_subject_name(issuer.certificate.get())));
-  checked(X509_sign(holder.certificate.get(), issuer.key.get(), EVP_sha256()));
-  return to_pem(holder);
+// The role comes first and the host third.
+Owned<GENERAL_NAMES> names_of(const Subject& subject) {
+  auto names = own(GENERAL_NAMES_new());
+  add_name(names.get(), GEN_URI, std::string(kRoleUris.at(static_cast<size_t>(subject.kind))) + to_hex(subject.name));
+  if (subject.kind != Subject::Kind::coordinator) return names;
+  add_name(names.get(), GEN_DNS, kCoordinatorName);
+  if (!subject.host.empty()) add_host(names.get(), subject.host);
+  return names;
 }
 
-Credential issue(const Credential& authority, std::string_view common_name, GENERAL_NAMES* names, const char* uses) {
-  const Holder issuer = from_pem(authority);
-  Holder holder = draft(common_name);
-  add_extension(holder, issuer, NID_basic_constraints, "critical,CA:FALSE");
-  add_extension(holder, issuer, NID_key_usage, "critical,digitalSignature");
-  add_extension(holder, issuer, NID_ext_key_usage, uses);
-  add_extension(holder, issuer, NID_authority_key_identifier, "keyid");
-  checked(X509_add1_ext_i2d(holder.certificate.get(), NID_subject_alt_name, names, 0, X509V3_ADD_DEFAULT) == 1);
-  return sign(holder, issuer);
+// Empty if there is no name of that type at that place.
+std::string_view name_at(const GENERAL_NAMES* names, int index, int type) {
+  const GENERAL_NAME* name = sk_GENERAL_NAME_value(names, index);
+  if (name == nullptr || name->type != type) return {};
+  const auto* text = static_cast<const ASN1_STRING*>(GENERAL_NAME_get0_value(name, nullptr));
+  return {reinterpret_cast<const char*>(ASN1_STRING_get0_data(text)), static_cast<size_t>(ASN1_STRING_length(text))};
+}
+
+std::string host_among(const GENERAL_NAMES* names) {
+  const std::string_view address = name_at(names, 2, GEN_IPADD);
+  if (address.size() != sizeof(in_addr) && address.size() != sizeof(in6_addr)) {
+    return std::string(name_at(names, 2, GEN_DNS));
+  }
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  return inet_ntop(address.size() == sizeof(in_addr) ? AF_INET : AF_INET6, address.begin(), text.data(), text.size());
+}
+
+std::optional<Subject> subject_of(const X509* certificate) {
+  const Owned<GENERAL_NAMES> names(
+      static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(certificate, NID_subject_alt_name, nullptr, nullptr)));
+  const std::string_view uri = name_at(names.get(), 0, GEN_URI);
+  const auto* role = std::ranges::find_if(kRoleUris, [&](std::string_view start) { return uri.starts_with(start); });
+  if (role == kRoleUris.end()) return std::nullopt;
+  std::optional<std::string> name = from_hex(uri.substr(role->size()));
+  if (!name) return std::nullopt;
+  return Subject{static_cast<Subject::Kind>(role - kRoleUris.begin()), *std::move(name), host_among(names.get())};
+}
+
+std::optional<std::chrono::sys_seconds> time_of(const ASN1_TIME* time) {
+  std::tm fields{};
+  if (ASN1_TIME_to_tm(time, &fields) != 1) return std::nullopt;
+  return std::chrono::sys_seconds(std::chrono::seconds(timegm(&fields)));
 }
 
 }  // namespace
 
-Credential create_authority(std::string_view cluster_id) {
-  Holder authority = draft("Troupe " + std::string(cluster_id));
-  add_extension(authority, authority, NID_basic_constraints, "critical,CA:TRUE,pathlen:0");
-  add_extension(authority, authority, NID_key_usage, "critical,keyCertSign,cRLSign");
-  return sign(authority, authority);
+Authority create_authority(std::string_view title) { return self_signed(title, own(EVP_EC_gen("P-256")).get()); }
+
+Authority next_generation(const Authority& authority) {
+  const Issuer previous = issuer_of(authority);
+  const std::string name = common_name(previous.certificate.get());
+  const std::string title = name.substr(0, name.rfind(' '));
+
+  const auto key = own(EVP_EC_gen("P-256"));
+  Authority next = self_signed(title, key.get());
+  next.endorsements =
+      signed_text(draft_generation(title, key.get()).get(), previous.certificate.get(), previous.key.get());
+  std::vector<std::string_view> earlier = split_certificates(authority.endorsements);
+  earlier.resize(std::min<size_t>(earlier.size(), kMaxEndorsements - 1));
+  for (const std::string_view endorsement : earlier) next.endorsements += endorsement;
+  return next;
 }
 
-Credential issue_node(const Credential& authority, std::string_view node_name, std::string_view host) {
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-
-  const auto names = own(GENERAL_NAMES_new());
-  add_name(names.get(), GEN_URI, std::string(kNodeUriPrefix).append(node_name));
-  add_name(names.get(), GEN_DNS, kCoordinatorName);
-  if (!host.empty()) add_name(names.get(), is_ip_address(host) ? GEN_IPADD : GEN_DNS, host);
-  return issue(authority, "Troupe node", names.get(), "serverAuth,clientAuth");
+std::string certify(const Authority& authority, const Subject& subject, std::string_view public_key,
+                    std::chrono::seconds lifetime) {
+  if (!read_public_key(public_key)) throw std::runtime_error("the key to certify is not a P-256 public key");
+  const Issuer issuer = issuer_of(authority);
+  const bool serves = subject.kind == Subject::Kind::coordinator;
+  const auto leaf = draft(subject.kind == Subject::Kind::admin ? "Troupe admin" : "Troupe node", public_key, lifetime);
+  add_extension(leaf.get(), nullptr, NID_basic_constraints, "critical,CA:FALSE");
+  add_extension(leaf.get(), nullptr, NID_key_usage, "critical,digitalSignature");
+  add_extension(leaf.get(), nullptr, NID_ext_key_usage, serves ? "serverAuth,clientAuth" : "clientAuth");
+  checked(X509_add1_ext_i2d(leaf.get(), NID_subject_alt_name, names_of(subject).get(), 0, X509V3_ADD_DEFAULT) == 1);
+  return signed_text(leaf.get(), issuer.certificate.get(), issuer.key.get()) + authority.endorsements;
 }
 
-Credential issue_admin(const Credential& authority) {
-  const auto names = own(GENERAL_NAMES_new());
-  add_name(names.get(), GEN_URI, kAdminUri);
-  return issue(authority, "Troupe admin", names.get(), "clientAuth");
+std::optional<CertificateFacts> inspect(std::string_view certificate) {
+  const auto leaf = read_certificate(certificate);
+  if (!leaf) return std::nullopt;
+  const ErrorScope errors;
+  std::optional<Subject> subject = subject_of(leaf.get());
+  const auto valid_from = time_of(X509_get0_notBefore(leaf.get()));
+  const auto expires = time_of(X509_get0_notAfter(leaf.get()));
+  if (!subject || !valid_from || !expires) return std::nullopt;
+  return CertificateFacts{*std::move(subject), key_fingerprint(leaf.get()), *valid_from + kClockSkew, *expires};
 }
 
-// The kernel's generator needs no setting up, unlike OpenSSL's.
-std::string random_hex(size_t bytes) {
-  static constexpr std::string_view kDigits = "0123456789abcdef";
-  std::array<unsigned char, 32> random{};
-  std::string text;
-  for (size_t i = 0; i < bytes; ++i) {
-    const size_t next = i % random.size();
-    if (next == 0 && getentropy(random.data(), random.size()) != 0) {
-      throw std::runtime_error("the kernel gives no random bytes");
-    }
-    text += kDigits[random[next] >> 4];
-    text += kDigits[random[next] & 0xf];
+bool issued_by(std::string_view certificate, std::string_view authority_certificate) {
+  const auto issued = read_certificate(certificate);
+  const auto issuer = read_certificate(authority_certificate);
+  const ErrorScope errors;
+  return issued && issuer && X509_verify(issued.get(), X509_get0_pubkey(issuer.get())) == 1;
+}
+
+std::string authority_fingerprint(std::string_view authority_certificate) {
+  const auto certificate = read_certificate(authority_certificate);
+  return certificate ? key_fingerprint(certificate.get()) : "";
+}
+
+std::vector<std::string_view> split_certificates(std::string_view text) {
+  constexpr std::string_view kEnd = "-----END CERTIFICATE-----\n";
+  std::vector<std::string_view> certificates;
+  for (size_t end = text.find(kEnd); end != std::string_view::npos; end = text.find(kEnd)) {
+    certificates.push_back(text.substr(0, end + kEnd.size()));
+    text.remove_prefix(end + kEnd.size());
   }
-  return text;
+  return certificates;
 }
 
 }  // namespace troupe::security

@@ -1,18 +1,19 @@
 // Certificate authorities, and the certificates that they issue.
 //
 // Who a certificate's holder is, and in what role, is a URI among its subject alternative names. A function that issues
-// throws std::runtime_error if OpenSSL fails or a key is not one.
+// throws std::runtime_error if OpenSSL fails, a key is not one or a host is not ASCII.
 #pragma once
 
 #include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace troupe::security {
 
-// Every coordinator's certificate carries this name, and no other's. Clients verify it in place of the address that they
-// dialled, so that they work by whatever route reaches the node.
+// Every coordinator's certificate carries this name, and no other's. Clients verify it in place of the address that
+// they dialled, so that they work by whatever route reaches the node.
 inline constexpr std::string_view kCoordinatorName = "coordinator.troupe.invalid";
 
 // A certificate, followed by those that lead from it to an authority, and its private key, all in PEM.
@@ -23,14 +24,18 @@ struct Credential {
   bool operator==(const Credential&) const = default;
 };
 
+// OpenSSL and Go both give up on a chain of 100 certificates.
+inline constexpr int kMaxEndorsements = 64;
+
 // An authority whose key can be replaced. Each generation is endorsed by the one before, and what it issues carries the
-// endorsements, so whoever trusts any generation trusts what that one and all later ones issue.
+// endorsements, so whoever trusts any generation trusts what that one and the next kMaxEndorsements issue.
 struct Authority {
   std::string certificate;   // Of the newest generation, signed by itself.
   std::string key;           // Of the same.
   std::string endorsements;  // Newest first.
 };
 
+// The first 55 bytes of the title, which is ASCII, name it to people.
 Authority create_authority(std::string_view title);
 Authority next_generation(const Authority& authority);
 
@@ -56,7 +61,10 @@ struct CertificateFacts {
 std::optional<CertificateFacts> inspect(std::string_view certificate);
 // Whether the first certificate in the text was signed by this very generation.
 bool issued_by(std::string_view certificate, std::string_view authority_certificate);
-// The fingerprint of an authority's public key.
+// The fingerprint of an authority's public key. Empty if the text holds no certificate.
 std::string authority_fingerprint(std::string_view authority_certificate);
+
+// Each certificate of a text in PEM, in order.
+std::vector<std::string_view> split_certificates(std::string_view text);
 
 }  // namespace troupe::security

@@ -18,7 +18,9 @@ bool verify(std::string_view public_key, std::string_view text, std::string_view
 // SHA-256, in hexadecimal. That of its public key names a credential.
 std::string fingerprint(std::string_view bytes);
 
-// That many unpredictable bytes, as two lower-case digits each.
+// That many unpredictable bytes.
+std::string random_bytes(size_t bytes);
+// The same, as two lower-case digits each.
 std::string random_hex(size_t bytes);
 
 }  // namespace troupe::security

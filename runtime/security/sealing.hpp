@@ -1,6 +1,7 @@
 // Encryption at rest. These are stored formats.
 #pragma once
 
+#include <cstddef>
 #include <expected>
 #include <optional>
 #include <string>
@@ -11,7 +12,10 @@ namespace troupe::security {
 // 32 random bytes: a key for `seal`, or a private key for envelopes.
 std::string generate_secret_key();
 
-// AES-256-GCM. The result opens only with the same key and the same `binding`.
+// What sealing adds to the size.
+inline constexpr size_t kSealOverheadBytes = 29;
+
+// AES-256-GCM. The result opens only with the same key and the same `binding`. `seal` throws if the key is not one.
 std::string seal(std::string_view key, std::string_view binding, std::string_view plain);
 std::optional<std::string> unseal(std::string_view key, std::string_view binding, std::string_view sealed);
 

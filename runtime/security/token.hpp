@@ -14,7 +14,7 @@ struct JoinToken {
   std::vector<std::string> addresses;
 };
 
-// One word that needs no quoting in a shell.
+// One word that needs no quoting in a shell. Throws if the secret or the authority is not hexadecimal.
 std::string encode(const JoinToken& token);
 // Ignores space and line ends around it. An error says what is wrong, such as a token cut short, and never quotes it.
 std::expected<JoinToken, std::string> decode_token(std::string_view text);

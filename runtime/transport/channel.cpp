@@ -8,6 +8,7 @@
 #include <openssl/ssl.h>
 
 #include <array>
+#include <cstdlib>
 
 #include "runtime/transport/limits.hpp"
 
@@ -46,7 +47,12 @@ std::string target_of(const std::vector<std::string>& addresses) {
   return "ipv6:" + list;
 }
 
-grpc::ChannelArguments channel_arguments() {
+// While no thread waits in gRPC, as when a pager holds up a command's output, only this poll reads the answers to
+// pings. Its default of 5 s is too late for them. gRPC takes it from the environment, which is safe to change before
+// `main`.
+[[gnu::constructor]] void poll_in_time_for_pings() { setenv("GRPC_CLIENT_CHANNEL_BACKUP_POLL_INTERVAL_MS", "500", 1); }
+
+grpc::ChannelArguments channel_arguments(bool has_alternatives) {
   grpc::ChannelArguments arguments;
   arguments.SetSslTargetNameOverride(std::string(security::kCoordinatorName));
   arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
@@ -55,14 +61,15 @@ grpc::ChannelArguments channel_arguments() {
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
 
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 250);
-  // Despite its name, this is how long one address has to complete a handshake.
-  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 2000);
+  // Despite its name, this is how long one address has to complete a handshake. The next is tried only then.
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, has_alternatives ? 1000 : 3000);
 
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepAlive.count());
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepAlive.count());
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kServerPingTimeout.count());
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   return arguments;
 }
@@ -73,7 +80,8 @@ std::shared_ptr<grpc::Channel> connect(const security::Profile& profile) {
   const auto credentials = grpc::SslCredentials({.pem_root_certs = profile.authority,
                                                  .pem_private_key = profile.credential.key,
                                                  .pem_cert_chain = profile.credential.certificate});
-  return grpc::CreateCustomChannel(target_of(profile.addresses), credentials, channel_arguments());
+  return grpc::CreateCustomChannel(target_of(profile.addresses), credentials,
+                                   channel_arguments(profile.addresses.size() > 1));
 }
 
 // OpenSSL builds its table of each kind of algorithm when it first fetches one.

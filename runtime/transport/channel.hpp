@@ -13,7 +13,8 @@ namespace troupe::transport {
 
 // A channel to the first of the profile's addresses that answers, over TLS 1.3 and never through a proxy. It trusts
 // only the profile's authority. Host names are resolved now; the connection is made by the first call, and made again
-// within a fraction of a second of the server's return.
+// within a fraction of a second of the server's return. No other channel shares it. An address that is silent
+// delays the next by a second. With an empty credential the client shows no certificate.
 std::shared_ptr<grpc::Channel> connect(const security::Profile& profile);
 
 // Does the several milliseconds of setting up that OpenSSL would otherwise add to a process's first call. A client in a

@@ -15,14 +15,15 @@ class ServerCredentials;
 
 namespace troupe::transport {
 
-// Sets the message limit, allows clients' pings, and makes binding a port that is in use an error.
+// Sets the message limit, allows clients' pings, drops clients that answer none, and makes binding a port that is in
+// use an error.
 void configure_server(grpc::ServerBuilder& builder);
 
 // What a server presents and whom it believes, over TLS 1.3 only. A client's certificate must be from one of the
 // authorities. A client may have none, in order to join, so every call must ask `caller_of`.
 class ServerIdentity {
  public:
-  // `authorities` is PEM. Clients are shown those too, for `fetch_authority`.
+  // `authorities` is PEM, oldest first. Clients are shown the last eight, for `fetch_authority`.
   ServerIdentity(const std::string& authorities, const security::Credential& credential);
   // Must outlive the server.
   ~ServerIdentity();
@@ -30,6 +31,7 @@ class ServerIdentity {
   // For new connections. Those that are open go on. From any thread.
   void replace(const std::string& authorities, const security::Credential& credential);
 
+  // Listen with these on IP addresses: gRPC does not guard a replacement between the several sockets of a host name.
   std::shared_ptr<grpc::ServerCredentials> credentials() const;
 
  private:

@@ -6,10 +6,16 @@
 #include <memory>
 #include <string>
 
+#include "runtime/security/keys.hpp"
 #include "runtime/security/profile.hpp"
 #include "runtime/transport/server.hpp"
 
 namespace troupe {
+
+inline security::Credential credential_from(const security::Authority& authority, security::Subject::Kind kind) {
+  const std::string key = security::generate_key();
+  return {security::certify(authority, {kind, "first"}, security::public_key_of(key), std::chrono::hours(1)), key};
+}
 
 // A real gRPC server on loopback, set up as a node's is, under an authority of its own.
 class LoopbackServer {
@@ -17,8 +23,7 @@ class LoopbackServer {
   explicit LoopbackServer(grpc::Service& service) {
     grpc::ServerBuilder builder;
     transport::configure_server(builder);
-    const auto credentials = transport::server_credentials(authority_.certificate, node_);
-    builder.AddListeningPort("127.0.0.1:0", credentials, &port_);
+    builder.AddListeningPort("127.0.0.1:0", identity_.credentials(), &port_);
     builder.RegisterService(&service);
     server_ = builder.BuildAndStart();
   }
@@ -26,15 +31,15 @@ class LoopbackServer {
   // Without a deadline the server would wait for idle clients to acknowledge.
   ~LoopbackServer() { server_->Shutdown(std::chrono::system_clock::now()); }
 
-  const security::Credential& authority() const { return authority_; }
-  const security::Credential& node() const { return node_; }
-  int port() const { return port_; }
   std::string address() const { return "127.0.0.1:" + std::to_string(port_); }
-  security::Profile admin() const { return {{address()}, authority_.certificate, security::issue_admin(authority_)}; }
+  security::Profile admin() const {
+    return {{address()}, authority_.certificate, credential_from(authority_, security::Subject::Kind::admin)};
+  }
 
  private:
-  security::Credential authority_ = security::create_authority("test");
-  security::Credential node_ = security::issue_node(authority_, "first", "0.0.0.0");
+  security::Authority authority_ = security::create_authority("test");
+  transport::ServerIdentity identity_{authority_.certificate,
+                                      credential_from(authority_, security::Subject::Kind::coordinator)};
   int port_ = 0;
   std::unique_ptr<grpc::Server> server_;
 };
