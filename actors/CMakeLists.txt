@@ -1,1 +1,2 @@
-add_layer(actors USES proto_actors proto_services formats entity keeper transport)
+add_subdirectory(vault)
+add_layer(actors EXCLUDE "/actors/vault/" USES proto_actors proto_services formats entity keeper transport vault)

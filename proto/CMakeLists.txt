@@ -8,3 +8,4 @@ add_messages(proto_kernel FILES kernel.proto USES lib::protobuf)
 add_messages(proto_actors
   FILES assignment.proto group.proto job.proto link.proto run.proto scheduler.proto worker.proto
   USES proto_admin proto_workflow)
+add_messages(proto_vault FILES vault.proto USES proto_admin proto_kernel proto_workflow)

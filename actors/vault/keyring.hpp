@@ -13,6 +13,7 @@ namespace troupe::actors {
 // No node can have this name.
 inline constexpr std::string_view kRecoveryHolder = "recovery key";
 
+// Throws if the founder's key is not one.
 v1::Keyring create_keyring(std::string_view cluster_id, const v1::KeyHolder& founder);
 std::expected<v1::Keys, std::string> open_keyring(const v1::Keyring& keyring, std::string_view private_key);
 
@@ -20,6 +21,16 @@ std::expected<v1::Keys, std::string> open_keyring(const v1::Keyring& keyring, st
 // every generation of etcd's authority is one that nothing earlier leads to.
 std::expected<v1::Keyring, std::string> reincarnate_keyring(const v1::Keyring& keyring, std::string_view private_key,
                                                             const v1::KeyHolder& survivor);
+
+struct ChangedKeyring {
+  v1::Keyring keyring;    // Of the same version, if there was nothing to do.
+  std::string rejection;  // Why a part that can never be done was left out.
+};
+
+std::expected<ChangedKeyring, std::string> change_keyring(const v1::Keyring& keyring, std::string_view private_key,
+                                                          const v1::ChangeKeys& change);
+// Keeps only the vault key that seals.
+std::expected<v1::Keyring, std::string> retire_old_keys(const v1::Keyring& keyring, std::string_view private_key);
 
 security::Authority authority_of(const v1::Keys::Authority& stored);
 

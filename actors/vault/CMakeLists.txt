@@ -1,0 +1,1 @@
+add_layer(vault USES proto_vault entity security)

@@ -1,0 +1,1 @@
+add_doctest(vault_test simulator vault)
