@@ -9,3 +9,4 @@ add_messages(proto_actors
         worker.proto
   USES proto_admin proto_kernel proto_workflow)
 add_messages(proto_services SERVICES FILES admin.proto node.proto USES proto_actors lib::grpc)
+add_messages(proto_vault FILES vault.proto USES proto_admin proto_kernel proto_workflow)
