@@ -1,1 +1,1 @@
-add_layer(storage USES lib::rocksdb lib::crypto fmt::fmt)
+add_layer(storage USES lib::rocksdb lib::archive lib::crypto fmt::fmt)

@@ -1,5 +1,10 @@
 // A copy of a store and of blobs, as one stream: a tar archive compressed with zstd. A backup has blobs; the checkpoint
-// that a coordinator catches up from has none. This is a stored format.
+// that a coordinator catches up from has none. This is a stored format:
+//
+//   troupe-backup  the format version and the time, in decimal, with a space between
+//   store/NAME     each file of the store
+//   blobs/NAME     each blob
+//   sha256         the digest of the name, a zero byte, the size, a zero byte and the content of each file above
 #pragma once
 
 #include <expected>
@@ -18,7 +23,8 @@ using ByteSink = std::function<bool(std::string_view)>;
 // Gives the next bytes; none at the end.
 using ByteSource = std::function<std::expected<std::string, std::string>()>;
 
-// Given the store as it is copied, the files of the blobs to add. Each keeps its file name.
+// Given the store as it is copied, the files of the blobs to add. Each keeps its file name, and must stay until the
+// backup ends. May be null, for none.
 using BlobChoice = std::function<std::expected<std::vector<std::filesystem::path>, std::string>(const Reader& copy)>;
 
 // Copies the store as it is now, while it is in use. `scratch` is an absent directory on the store's file system, and

@@ -20,6 +20,6 @@ class DiskStore : public Store {
 
 // Opens the RocksDB database in `directory`, or creates it.
 std::expected<std::unique_ptr<DiskStore>, std::string> open_store(const std::filesystem::path& directory,
-                                                              Lifetime lifetime);
+                                                                  Lifetime lifetime);
 
 }  // namespace troupe::storage

@@ -44,9 +44,10 @@ class Reader {
 
 class Store : public Reader {
  public:
-  // Applies all of the writes or none, and returns once they are on disk.
+  // Applies all of the writes or none, and returns once they and all before them are on disk.
   virtual std::expected<void, std::string> apply(const Writes& writes) = 0;
-  // The same without waiting for the disk. A power cut may take back the last of these, in order, up to the last `apply`.
+  // The same without waiting for the disk. A power cut may take back the last of these, in order, up to the last
+  // `apply`.
   virtual std::expected<void, std::string> apply_unsynced(const Writes& writes) = 0;
 };
 

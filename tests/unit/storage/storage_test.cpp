@@ -57,6 +57,48 @@ TEST_CASE("a store whose process died keeps every write, wherever its log's padd
   for (int i = 0; i < 100; ++i) REQUIRE((store->get(std::to_string(i)) == value(i)));
 }
 
+TEST_CASE("a power cut that keeps a later unsynced write and loses an earlier one takes back both") {
+  const TemporaryDirectory directory("troupe-test-");
+  // With their headers, keys and lengths, these fill one 32 KiB block of the log each.
+  constexpr size_t kBlock = 32 << 10;
+  const std::string value(kBlock - 25, 'v');
+  {
+    const auto store = open_store(directory.path() / "store", Lifetime::durable).value();
+    REQUIRE(store->apply({{"a", value}}));
+    for (const char* key : {"b", "c"}) REQUIRE(store->apply_unsynced({{key, value}}));
+  }
+  for (const auto& file : fs::directory_iterator(directory.path() / "store")) {
+    if (file.path().extension() != ".log") continue;
+    replace_file(file, read_file(file).replace(kBlock, kBlock, kBlock, '\0'));
+  }
+  const auto store = open_store(directory.path() / "store", Lifetime::durable).value();
+  CHECK(store->get("a"));
+  CHECK_FALSE(store->get("b"));
+  CHECK_FALSE(store->get("c"));
+}
+
+TEST_CASE("a store becomes another's checkpoint, but not a directory that holds no store") {
+  const TemporaryDirectory directory("troupe-test-");
+  const fs::path copy = directory.path() / "copy";
+  const auto source = open_store(directory.path() / "source", Lifetime::durable).value();
+  REQUIRE(source->apply_unsynced({{"new", "1"}}));
+  REQUIRE(source->checkpoint(copy));
+  REQUIRE(source->apply({{"later", "2"}}));
+  {
+    const auto store = open_store(directory.path() / "store", Lifetime::durable).value();
+    REQUIRE(store->apply({{"old", "0"}}));
+    CHECK_FALSE(store->replace_with(directory.path() / "absent"));
+    CHECK(store->get("old"));
+    REQUIRE(store->replace_with(copy));
+    CHECK_FALSE(fs::exists(copy));
+    REQUIRE(store->apply({{"own", "3"}}));
+  }
+  const auto store = open_store(directory.path() / "store", Lifetime::durable).value();
+  CHECK(store->scan({"a", "z"}, 9).size() == 2);
+  CHECK(store->get("new"));
+  CHECK(store->get("own"));
+}
+
 TEST_CASE("a store keeps its writes when it is opened again, and scans within a range") {
   const TemporaryDirectory directory("troupe-test-");
   {
