@@ -1,1 +1,1 @@
-add_layer(journal USES storage)
+add_layer(journal USES storage PRIVATE proto_journal lib::crypto)

@@ -58,12 +58,15 @@ class Replica {
 
   // Follows, takes over or ticks, whichever is due, and returns how long nothing more is. One thread only.
   // A lone replica leads from its first call. Between two epochs of its own, it returns at least once as a follower.
+  // `may_lead` only permits a takeover; `hand_over` ends an epoch.
   Duration advance(bool may_lead);
-  // After the store was replaced by a checkpoint. On the thread of `advance`.
+  // After the store was replaced by a checkpoint, which must be one made after `share`. On the thread of `advance`.
+  // Nothing else ends the standings `behind` and `broken`, in which the store is not written.
   void reload();
 
   // The journal of the present epoch, or null unless leading. Once the epoch is lost, its commits fail. An empty batch
-  // commits only if this replica still leads. The journal goes on working across `share`.
+  // commits only if this replica still leads. The journal goes on working across `share`, and must not outlive this
+  // object.
   std::unique_ptr<Journal> journal();
 
   // Moves a lone replica to the attached log, while it leads. Safe to repeat, and a crash at any point loses nothing.

@@ -14,6 +14,7 @@ class MemoryJournal final : public journal::Journal, public storage::Reader {
   enum class Fault { none, lose_batch, keep_batch };
 
   std::expected<void, std::string> commit(const storage::Writes& batch) override {
+    if (batch.empty()) return {};
     if (fault != Fault::lose_batch) apply(batch);
     if (std::exchange(fault, Fault::none) != Fault::none) return std::unexpected("the disk failed");
     return {};
