@@ -6,6 +6,7 @@ add_messages(proto_admin FILES admin.proto operations.proto USES proto_settings)
 add_messages(proto_services SERVICES FILES admin.proto USES proto_admin lib::grpc)
 add_messages(proto_kernel FILES kernel.proto USES lib::protobuf)
 add_messages(proto_journal FILES journal.proto USES lib::protobuf)
+add_messages(proto_etcd FILES etcd.proto USES lib::protobuf)
 add_messages(proto_actors
   FILES assignment.proto group.proto job.proto link.proto run.proto scheduler.proto worker.proto
   USES proto_admin proto_workflow)

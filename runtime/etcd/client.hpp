@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
@@ -8,6 +9,9 @@
 #include "runtime/security/authority.hpp"
 
 namespace troupe::etcd {
+
+// What etcd's --max-request-bytes must be at least.
+inline constexpr size_t kMaxRequestBytes = journal::kMaxEntryBytes + (size_t{64} << 10);
 
 // How to reach an etcd cluster.
 struct Access {
@@ -18,6 +22,8 @@ struct Access {
 
   bool operator==(const Access&) const = default;
 };
+
+class Endpoints;
 
 // The shared log on etcd, and the upkeep of that etcd. Every call has a short deadline. Safe to call from any thread.
 class Client final : public journal::SharedLog {
@@ -42,7 +48,7 @@ class Client final : public journal::SharedLog {
 
   // Whether this etcd commits, and takes the largest entry that a journal writes.
   Answer<void> check_fit();
-  // Deletes the entries up to this one.
+  // Deletes the entries up to this one, which must have been committed, but never the newest.
   Answer<void> trim(uint64_t last);
 
   // The rest is only for an etcd of our own.
@@ -56,6 +62,8 @@ class Client final : public journal::SharedLog {
   // Makes the first endpoint's member etcd's leader, which spares each commit a hop. Cheap if it is.
   Answer<void> attract_leadership();
 
+  // These need a quorum, and are safe to repeat. etcd takes one learner at a time, promotes it only once it has caught
+  // up, and cannot move it. Nothing checks that a change leaves a quorum.
   Answer<std::vector<Seat>> seats();
   Answer<uint64_t> add_learner(const std::string& peer_address);
   Answer<void> promote(uint64_t id);
@@ -63,9 +71,9 @@ class Client final : public journal::SharedLog {
   Answer<void> remove(uint64_t id);
 
  private:
-  class Endpoints;
   const std::string prefix_;
   const std::unique_ptr<Endpoints> endpoints_;
+  std::atomic<int64_t> entries_per_read_{16};
 };
 
 }  // namespace troupe::etcd

@@ -34,6 +34,7 @@ class Member {
   // The end of the log under this directory.
   static std::string log_tail(const std::filesystem::path& directory);
 
+  // This and `set_credential` throw std::filesystem::filesystem_error if the directory cannot be written.
   Member(Settings settings, const security::Credential& credential);
   // Stops the process, within a second.
   ~Member();
