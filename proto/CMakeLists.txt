@@ -4,6 +4,8 @@ add_messages(proto_workflow FILES workflow.proto USES lib::protobuf)
 add_messages(proto_settings FILES settings.proto USES lib::protobuf)
 add_messages(proto_admin FILES admin.proto operations.proto USES proto_settings)
 add_messages(proto_kernel FILES kernel.proto USES lib::protobuf)
+add_messages(proto_journal FILES journal.proto USES lib::protobuf)
+add_messages(proto_etcd FILES etcd.proto USES lib::protobuf)
 add_messages(proto_actors
   FILES assignment.proto cluster.proto group.proto job.proto link.proto node.proto run.proto scheduler.proto
         worker.proto
