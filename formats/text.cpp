@@ -60,6 +60,8 @@ std::string map_letters(std::string_view text) {
 
 std::string fold_case(std::string_view text) { return map_letters<ascii_lower, folded_letter>(text); }
 
+std::string upper_case(std::string_view text) { return map_letters<ascii_upper, upper_letter>(text); }
+
 bool equal_ignoring_case(std::string_view left, std::string_view right) {
   const size_t shared = std::min(left.size(), right.size());
   for (size_t i = 0; i < shared; ++i) {
@@ -70,7 +72,7 @@ bool equal_ignoring_case(std::string_view left, std::string_view right) {
 }
 
 std::weak_ordering compare_ignoring_case(std::string_view left, std::string_view right) {
-  return map_letters<ascii_upper, upper_letter>(left) <=> map_letters<ascii_upper, upper_letter>(right);
+  return upper_case(left) <=> upper_case(right);
 }
 
 size_t count_characters(std::string_view text) {

@@ -12,6 +12,8 @@ namespace troupe::formats {
 // The text in lower case. Texts that differ only in case fold to the same bytes.
 std::string fold_case(std::string_view text);
 
+std::string upper_case(std::string_view text);
+
 bool equal_ignoring_case(std::string_view left, std::string_view right);
 
 // Orders texts by their upper-case forms, as GitHub does.

@@ -11,6 +11,7 @@
 #include "cli/view/text.hpp"
 #include "cli/workflow_file.hpp"
 #include "formats/expression/expression.hpp"
+#include "formats/settings/settings.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -33,6 +34,14 @@ Json json_findings(const WorkflowFile& file) {
                       {"unsupported", json_diagnostics(file.unsupported)}});
 }
 
+// The findings of a workflow, a Compose file or a node config, whichever the file is.
+WorkflowFile examine(const std::string& path) {
+  WorkflowFile file = load_workflow(path);
+  if (file.errors.empty() || !formats::looks_like_node_config(file.text)) return file;
+  const auto config = formats::parse_node_config(file.text);
+  return {.path = path, .errors = config ? std::vector<formats::Diagnostic>() : config.error()};
+}
+
 Result<Json::Object> load_contexts(const std::string& path) {
   if (path.empty()) return {};
   const auto text = read_file(path, kMaxContextsBytes);
@@ -51,7 +60,7 @@ Exit check_files(const GlobalOptions& global, const std::vector<std::string>& pa
   Exit worst = Exit::kSuccess;
   Json::Array files;
   for (const std::string& path : paths) {
-    const WorkflowFile file = load_workflow(path);
+    const WorkflowFile file = examine(path);
     worst = std::max(worst, verdict_on(file));
     if (global.json) {
       files.push_back(json_findings(file));

@@ -54,6 +54,16 @@ Checked<yaml::Document> parse_bounded(std::string_view text) {
   return document;
 }
 
+// Every job gets a copy of these names, so they are bounded as the copies that aliases make are.
+SecretScan secrets_of_every_job(const v1::WorkflowHeader& header, const yaml::Node& jobs, Findings& errors) {
+  SecretScan secrets;
+  secrets.add(header.env());
+  if (secrets.bytes() * jobs.entries().size() <= yaml::kMaxTextBytes) return secrets;
+  errors.add({header.env().line(), header.env().column(),
+              "'env' names too many secrets for so many jobs; name each in the jobs that use it"});
+  return {};
+}
+
 void read_jobs(const yaml::Node& jobs, std::span<const std::string> only_jobs, v1::Workflow& workflow, Findings& errors,
                Findings& unsupported) {
   if (!jobs.is_mapping()) return;
@@ -63,10 +73,12 @@ void read_jobs(const yaml::Node& jobs, std::span<const std::string> only_jobs, v
   const std::vector<bool> selected = graph.select(only_jobs);
   Findings of_other_jobs;
   LegCount legs;
+  ExtensionReader extensions;
+  const SecretScan secrets = secrets_of_every_job(workflow.header(), jobs, errors);
   for (size_t i = 0; i < selected.size(); ++i) {
     Report report(errors, selected[i] ? unsupported : of_other_jobs);
     v1::JobSpec& job = *workflow.add_jobs();
-    read_job(jobs.entries()[i], job, report);
+    read_job(jobs.entries()[i], secrets, extensions, job, report);
     legs.add(jobs.entries()[i], job, report);
     if (!selected[i]) workflow.mutable_jobs()->RemoveLast();
   }

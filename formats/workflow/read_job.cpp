@@ -48,7 +48,7 @@ void check_workflow_call(const yaml::Node& uses, Report& report) {
 }
 
 void check_job(const yaml::Node& job, Report& report) {
-  for (const std::string_view key : {"container", "services", "environment", "snapshot", "x-troupe"}) {
+  for (const std::string_view key : {"container", "services", "environment", "snapshot"}) {
     report.refuse_key(job, key);
   }
   check_concurrency(job, report);
@@ -83,17 +83,21 @@ void read_body(const yaml::Node& node, v1::JobBody& body, Report& report) {
 
 }  // namespace
 
-void read_job(const yaml::Entry& entry, v1::JobSpec& job, Report& report) {
+void read_job(const yaml::Entry& entry, SecretScan secrets, ExtensionReader& extensions, v1::JobSpec& job,
+              Report& report) {
   const auto& [id, node] = entry;
   check_id(id, report);
   check_job(node, report);
 
   read_settings(node, job);
+  extensions.read(node, job, report);
   check_size(id, "this job's settings", job.ByteSizeLong(), kMaxJobSettingsBytes, report);
   read_template(node, "strategy", job, &v1::JobSpec::mutable_strategy);
   if (job.has_strategy())
     check_size(id, "this job's strategy", job.strategy().ByteSizeLong(), kMaxStrategyBytes, report);
   read_body(node, *job.mutable_body(), report);
+  secrets.add(job.body());
+  secrets.write_to(*job.mutable_body());
   check_size(id, "this job's steps, env and outputs", job.body().ByteSizeLong(), kMaxJobBodyBytes, report);
 
   job.set_id(text_of(id));

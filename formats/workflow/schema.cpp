@@ -162,6 +162,13 @@ constexpr Rule kPassedInputs{.other_values = &kLegText};
 constexpr Rule kPassedSecret = kLegText.seeing(kSecrets);
 constexpr Rule kPassedSecrets{.words = "inherit", .other_values = &kPassedSecret};
 
+constexpr Rule kRetryCause{.words = "loss failure"};
+constexpr Rule kRetryCauses{.words = kRetryCause.words, .items = &kRetryCause};
+constexpr std::array kRetryKeys{Key{"times", &kAmount, kRequired}, Key{"on", &kRetryCauses}};
+constexpr Rule kJobRetry{.scalars = kNumber, .keys = kRetryKeys};
+constexpr std::array kJobExtensionKeys{Key{"retry", &kJobRetry}, Key{"exclude", &kOneOrMoreNames}};
+constexpr Rule kJobExtension{.keys = kJobExtensionKeys, .other_values = &kAnything};
+
 constexpr auto job_keys(auto... own) {
   return std::array{
       own...,
@@ -171,7 +178,7 @@ constexpr auto job_keys(auto... own) {
       Key{"strategy", &kJobStrategy},
       Key{"concurrency", &kJobConcurrency},
       Key{"permissions", &kPermissions},
-      kExtension,
+      Key{kExtension.name, &kJobExtension},
   };
 }
 

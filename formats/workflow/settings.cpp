@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "formats/label.hpp"
 #include "formats/spelling.hpp"
 #include "formats/text.hpp"
 #include "formats/workflow/evaluate.hpp"
@@ -13,8 +14,6 @@
 namespace troupe::formats {
 namespace {
 
-constexpr size_t kMaxLabels = 100;
-constexpr size_t kMaxLabelBytes = 256;
 constexpr size_t kMaxGroupCharacters = 400;
 constexpr double kMaxMinutes = 100.0 * 365 * 24 * 60;
 
