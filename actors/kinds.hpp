@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/vault/vault.hpp"
 #include "runtime/entity/entity.hpp"
 
 namespace troupe::actors {
@@ -27,8 +28,6 @@ Kind credential_kind();
 Kind cluster_kind();
 Kind tokens_kind();
 Kind blob_index_kind();
-Kind vault_kind();
-
 inline std::vector<Kind> coordinator_kinds() {
   return {catalog_kind(),    run_kind(),     job_kind(),    group_kind(),      scheduler_kind(), peer_kind(),
           credential_kind(), cluster_kind(), tokens_kind(), blob_index_kind(), vault_kind()};

@@ -20,6 +20,13 @@ inline const v1::Member* find_member(const Members& members, std::string_view na
   return member == members.end() ? nullptr : &*member;
 }
 
+inline v1::EtcdSetup wanted_setup(const v1::ClusterState& cluster) {
+  v1::EtcdSetup setup;
+  setup.set_trusted_generation(cluster.trusted_generation());
+  setup.set_election_timeout_ms(cluster.settings().settings().election_timeout_ms());
+  return setup;
+}
+
 inline bool votes(const v1::Member& member) { return member.seat() == v1::Member::VOTER; }
 inline size_t majority_of(size_t voters) { return voters / 2 + 1; }
 

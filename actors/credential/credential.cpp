@@ -36,9 +36,7 @@ class Credential : public Entity<v1::CredentialState> {
 
   void on(const v1::KeyUsed& used, Turn& /*turn*/) { use(used.key()); }
   void on(const v1::PeerRemoved& /*removed*/, Turn& /*turn*/) { state_.set_revoked(true); }
-  void on(const v1::Reincarnated& /*reincarnated*/, Turn& /*turn*/) { state_.set_restored(true); }
-
- private:
+  private:
   void use(const std::string& key) {
     if (key != state_.next_key()) return;
     state_.set_live_key(key);
@@ -52,7 +50,7 @@ class Credential : public Entity<v1::CredentialState> {
 Kind credential_kind() {
   return Declare<Credential>("credential")
       .created_by<v1::AdmitPeer>()
-      .handles<v1::IssueKey, v1::KeyUsed, v1::PeerRemoved, v1::Reincarnated>();
+      .handles<v1::IssueKey, v1::KeyUsed, v1::PeerRemoved>();
 }
 
 }  // namespace troupe::actors
