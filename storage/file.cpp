@@ -44,6 +44,8 @@ void File::append(std::string_view bytes) {
   }
 }
 
+void File::begin_sync() { ::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE); }
+
 void File::sync() {
   if (::fsync(descriptor_) != 0) fail("cannot sync");
 }

@@ -23,6 +23,8 @@ class File {
   std::string read(uint64_t offset, size_t length) const;
   void append(std::string_view bytes);
   void sync();
+  // Has the disk start on what was written, so that a later `sync` finds little left.
+  void begin_sync();
   // False if another process holds the lock. The lock ends with this object.
   bool try_lock();
   // Waits for it.

@@ -6,6 +6,7 @@
 #include "actors/attempt/step_run.hpp"
 #include "actors/attempt/tables.hpp"
 #include "actors/wording.hpp"
+#include "formats/workflow/checkout.hpp"
 #include "formats/workflow/evaluate.hpp"
 
 namespace troupe::actors {
@@ -52,6 +53,11 @@ void AttemptEffects::add_to(entity::Effects& effects) {
 EffectResult<v1::StepResult> AttemptEffects::run_step(const v1::RunStep& request, const EffectCall& call) {
   auto job = context_after(request.step() - 1, call);
   if (!job) return std::unexpected(job.error());
+  shipper_.follow(job->offer(), keeper_.log_path(job->sandbox().name()));
+  if (formats::is_checkout(job->step(request.step()).uses())) {
+    const auto fetched = supplies_.fetch_snapshot(job->assignment().run().origin().snapshot());
+    if (!fetched) return std::unexpected(fetched.error());
+  }
   auto result = StepRun(*job, request.step(), request.standing(), keeper_).run(call.repeated, blobs_);
   if (result) {
     const std::scoped_lock lock(mutex_);
@@ -98,7 +104,7 @@ EffectResult<v1::AttemptClosed> AttemptEffects::close(const v1::CloseAttempt& re
     if (const auto reply = call_keeper(keeper_, order->sandbox(), std::move(close)); !reply)
       return std::unexpected(reply.error());
   }
-  store_log(*order, *closed.mutable_log());
+  if (auto stored = store_log(*order, *closed.mutable_log()); !stored) return std::unexpected(stored.error());
   return closed;
 }
 
@@ -108,7 +114,9 @@ EffectResult<JobContext> AttemptEffects::context_after(uint32_t steps, const Eff
   const entity::Rows rows = call.rows();
   std::optional<v1::CreateAttempt> order = rows.find(kAttemptOrder, "");
   if (!order) return std::unexpected(EffectError{"the attempt has ended", true});
-  JobContext job(*std::move(order), worker_);
+  const auto secrets = supplies_.secrets(*order);
+  if (!secrets) return std::unexpected(secrets.error());
+  JobContext job(*std::move(order), worker_, *secrets);
   for (uint32_t number = 1; number <= steps; ++number) {
     const v1::StepResult ended = rows.get(kStepResults, entity::ordered(number));
     if (ended.has_process()) {
@@ -130,18 +138,21 @@ std::optional<JobContext> AttemptEffects::take_kept(uint32_t steps, const Effect
   return std::move(kept_.extract(kept).mapped());
 }
 
-void AttemptEffects::store_log(const v1::CreateAttempt& order, v1::LogLocation& location) {
+EffectResult<void> AttemptEffects::store_log(const v1::CreateAttempt& order, v1::LogLocation& location) {
+  shipper_.forget(order.offer());
   const std::filesystem::path path = keeper_.log_path(order.sandbox().name());
   // A machine that lost power may have lost the whole spool.
-  if (!std::filesystem::exists(path)) return;
+  if (!std::filesystem::exists(path)) return {};
 
   const storage::File spool(path, O_RDONLY);
   if (const uint64_t size = spool.size(); size <= kMaxInlineLogBytes) {
     location.set_records(spool.read(0, size));
-  } else {
-    location.set_blob(fmt::format("log-{}", order.offer()));
-    blobs_.adopt(path, location.blob());
+    return {};
   }
+  const auto blob = supplies_.store_log(order.offer(), path);
+  if (!blob) return std::unexpected(blob.error());
+  location.set_blob(*blob);
+  return {};
 }
 
 }  // namespace troupe::actors

@@ -6,15 +6,16 @@
 
 #include "actors/agent/keeper_calls.hpp"
 #include "actors/attempt/job_context.hpp"
-#include "storage/blob_store.hpp"
+#include "actors/attempt/log_shipper.hpp"
+#include "actors/attempt/supplies.hpp"
 
 namespace troupe::actors {
 
 // RunStep, StopStep and CloseAttempt. Safe to call from any thread.
 class AttemptEffects {
  public:
-  AttemptEffects(WorkerFacts worker, keeper::Client& keeper, storage::BlobStore& blobs)
-      : worker_(std::move(worker)), keeper_(keeper), blobs_(blobs) {}
+  AttemptEffects(WorkerFacts worker, keeper::Client& keeper, const storage::BlobStore& blobs, Supplies& supplies, LogShipper& shipper)
+      : worker_(std::move(worker)), keeper_(keeper), blobs_(blobs), supplies_(supplies), shipper_(shipper) {}
 
   // This object must outlive `effects`.
   void add_to(entity::Effects& effects);
@@ -27,11 +28,13 @@ class AttemptEffects {
   // The context as that many steps left it: the one that the last step kept, or else built from the keeper's results.
   EffectResult<JobContext> context_after(uint32_t steps, const EffectCall& call);
   std::optional<JobContext> take_kept(uint32_t steps, const EffectCall& call);
-  void store_log(const v1::CreateAttempt& order, v1::LogLocation& location);
+  EffectResult<void> store_log(const v1::CreateAttempt& order, v1::LogLocation& location);
 
   const WorkerFacts worker_;
   keeper::Client& keeper_;
-  storage::BlobStore& blobs_;
+  const storage::BlobStore& blobs_;
+  Supplies& supplies_;
+  LogShipper& shipper_;
 
   std::mutex mutex_;
   std::unordered_map<std::string, JobContext> kept_;  // By attempt, from the end of a step until the next effect.

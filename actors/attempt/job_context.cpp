@@ -53,7 +53,7 @@ std::string property_of(const v1::WorkflowCommand& command, std::string_view nam
 
 }  // namespace
 
-std::shared_ptr<const JobContext::Fixed> JobContext::fix(v1::CreateAttempt order, const WorkerFacts& worker) {
+std::shared_ptr<const JobContext::Fixed> JobContext::fix(v1::CreateAttempt order, const WorkerFacts& worker, const Variables& secrets) {
   const v1::Assignment& job = order.assignment();
   const v1::Sandbox& sandbox = order.sandbox();
   const std::string folder = workspace_folder(job.run().origin().repository());
@@ -69,7 +69,7 @@ std::shared_ptr<const JobContext::Fixed> JobContext::fix(v1::CreateAttempt order
   github.set("workspace", workspace);
   github.set("event_path", fmt::format("{}/{}", sandbox.files(), kEventFile));
   scope.contexts.set("github", std::move(github));
-  scope.contexts.set("secrets", to_object(worker.secrets));
+  scope.contexts.set("secrets", to_object(secrets));
   scope.contexts.set("runner", to_object(Variables{{"name", worker.name},
                                                    {"os", "Linux"},
                                                    {"arch", std::string(kRunnerArch)},
@@ -80,8 +80,8 @@ std::shared_ptr<const JobContext::Fixed> JobContext::fix(v1::CreateAttempt order
   return std::make_shared<const Fixed>(Fixed{std::move(order), worker, std::move(workspace), std::move(scope)});
 }
 
-JobContext::JobContext(v1::CreateAttempt order, const WorkerFacts& worker) : fixed_(fix(std::move(order), worker)) {
-  for (const auto& [name, value] : worker.secrets) masks_.push_back(value);
+JobContext::JobContext(v1::CreateAttempt order, const WorkerFacts& worker, const Variables& secrets) : fixed_(fix(std::move(order), worker, secrets)) {
+  for (const auto& [name, value] : secrets) masks_.push_back(value);
 
   const auto take = [this](bool written, const v1::Template& source, Environment& into) {
     if (!written || !setup_error_.empty()) return;

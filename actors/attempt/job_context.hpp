@@ -29,7 +29,6 @@ struct WorkerFacts {
   std::string name;
   // What a job's environment starts from. HOME and USER are the sandbox's unless they are set here.
   Environment environment;
-  Variables secrets;
 };
 
 // The files through which a step talks to the runner, by their key in the `github` context.
@@ -40,8 +39,9 @@ inline constexpr std::array<std::string_view, 5> kStepFiles{"env", "output", "pa
 // Copies are cheap and independent.
 class JobContext {
  public:
-  JobContext(v1::CreateAttempt order, const WorkerFacts& worker);
+  JobContext(v1::CreateAttempt order, const WorkerFacts& worker, const Variables& secrets = {});
 
+  uint64_t offer() const { return fixed_->order.offer(); }
   const v1::Assignment& assignment() const { return fixed_->order.assignment(); }
   const v1::Sandbox& sandbox() const { return fixed_->order.sandbox(); }
   const v1::StepSpec& step(uint32_t number) const { return assignment().body().steps(static_cast<int>(number) - 1); }
@@ -73,6 +73,9 @@ class JobContext {
   bool ran_a_process() const { return ran_a_process_; }
 
   const std::vector<std::string>& masks() const { return masks_; }
+  // Whether the keeper has had the secrets from this context. One that was built again may hold newer values.
+  bool keeper_has_masks() const { return keeper_has_masks_; }
+  void set_keeper_has_masks() { keeper_has_masks_ = true; }
 
  private:
   struct Fixed {
@@ -82,7 +85,7 @@ class JobContext {
     formats::Scope scope;
   };
 
-  static std::shared_ptr<const Fixed> fix(v1::CreateAttempt order, const WorkerFacts& worker);
+  static std::shared_ptr<const Fixed> fix(v1::CreateAttempt order, const WorkerFacts& worker, const Variables& secrets);
   formats::Value github(uint32_t number) const;
   std::expected<void, std::string> absorb(const v1::WorkflowCommand& command, bool insecure_allowed);
   void set_variable(const std::string& name, std::string value);
@@ -98,6 +101,7 @@ class JobContext {
   formats::Value::Object outputs_;  // Of the step in hand.
   uint32_t ended_steps_ = 0;
   bool ran_a_process_ = false;
+  bool keeper_has_masks_ = false;
 };
 
 }  // namespace troupe::actors

@@ -110,6 +110,7 @@ EffectResult<std::optional<v1::ProcessResult>> StepRun::process(bool repeated, c
   *request.mutable_start() = *std::move(start);
   auto reply = call_keeper(keeper_, job_.sandbox(), std::move(request));
   if (!reply) return std::unexpected(reply.error());
+  job_.set_keeper_has_masks();
   return std::move(*reply->mutable_result());
 }
 
@@ -169,7 +170,7 @@ void StepRun::describe(const v1::ProcessResult& result, const keeper::Masker& ma
 v1::LogWrite StepRun::heading() const {
   v1::LogWrite write;
   write.set_key(fmt::format("step-{}", number_));
-  if (!job_.ran_a_process()) write.mutable_masks()->Add(job_.masks().begin(), job_.masks().end());
+  if (!job_.keeper_has_masks()) write.mutable_masks()->Add(job_.masks().begin(), job_.masks().end());
   add_record(write, v1::LogRecord::STEP, number_, name_);
   return write;
 }

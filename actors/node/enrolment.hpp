@@ -12,6 +12,9 @@
 
 namespace troupe::actors {
 
+inline std::chrono::seconds certificate_lifetime(const v1::Settings& settings) {
+  return std::chrono::seconds(settings.certificate_lifetime_ms() / 1000);
+}
 // Whether a certificate is missing or past a third of its life.
 bool is_due_for_renewal(const std::string& certificate, const v1::Settings& settings);
 // Logs it, if the certificate has expired.

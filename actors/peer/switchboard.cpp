@@ -222,6 +222,12 @@ Switchboard::Heartbeats Switchboard::heartbeats() const {
   return latest;
 }
 
+std::shared_ptr<const v1::Heartbeat> Switchboard::heartbeat(std::string_view node) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = attached_.find(node);
+  return found == attached_.end() ? nullptr : found->second->heartbeat;
+}
+
 void Switchboard::call(const std::string& node, const entity::Message& request, std::chrono::milliseconds patience,
                        Respond respond) {
   v1::LinkCall call;

@@ -42,6 +42,7 @@ class Switchboard {
   // The latest of each node that has a line.
   using Heartbeats = std::map<std::string, std::shared_ptr<const v1::Heartbeat>>;
   Heartbeats heartbeats() const;
+  std::shared_ptr<const v1::Heartbeat> heartbeat(std::string_view node) const;
 
   // Refused as `unavailable` if the node has no line, and as `busy` if it does not answer in time.
   void call(const std::string& node, const entity::Message& request, std::chrono::milliseconds patience,

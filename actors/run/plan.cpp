@@ -98,7 +98,7 @@ std::expected<v1::CreateRun, Refusal> plan_run(const v1::SubmitRequest& request,
       return invalid_submission(formats::describe(path, {spec.line(), 1, "this job is past the limit of 3 MiB"}));
     }
   }
-  if (workflow.header().checks_out() && !blobs.contains(request.origin().snapshot())) {
+  if ((workflow.header().checks_out() || !request.origin().snapshot().empty()) && !blobs.contains(request.origin().snapshot())) {
     return std::unexpected(
         Refusal{Refusal::Code::refused, "the workflow checks out, and its origin names no uploaded snapshot"});
   }
@@ -113,10 +113,12 @@ std::expected<v1::CreateRun, Refusal> plan_run(const v1::SubmitRequest& request,
   return order;
 }
 
-void add_run_effects(entity::Effects& effects, const storage::BlobStore& blobs) {
+void add_run_effects(entity::Effects& effects, BlobLocator locate) {
   effects.add<v1::LoadPlanPage>(
-      [&](const v1::LoadPlanPage& load, const entity::EffectCall&) -> entity::EffectResult<v1::PlanPage> {
-        const storage::File blob(blobs.path(load.blob()), O_RDONLY);
+      [locate = std::move(locate)](const v1::LoadPlanPage& load, const entity::EffectCall&) -> entity::EffectResult<v1::PlanPage> {
+        const auto path = locate(load.blob());
+        if (!path) return std::unexpected(entity::EffectError{path.error().message});
+        const storage::File blob(*path, O_RDONLY);
         return entity::parse_stored<v1::PlanPage>(blob.read(load.begin(), load.end() - load.begin()));
       });
 }

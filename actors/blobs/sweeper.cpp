@@ -1,0 +1,122 @@
+#include "actors/blobs/sweeper.hpp"
+
+#include <charconv>
+
+#include "actors/addresses.hpp"
+#include "actors/blobs/blob_index.hpp"
+#include "actors/peer/attempts.hpp"
+
+namespace troupe::actors {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using std::chrono::steady_clock;
+
+constexpr auto kFullCheckInterval = 1h;
+constexpr auto kArrivalPause = 2s;
+
+bool written_within(const fs::path& file, std::chrono::milliseconds span) {
+  std::error_code absent;
+  return fs::last_write_time(file, absent) > fs::file_time_type::clock::now() - span;
+}
+
+}  // namespace
+
+Sweeper::Sweeper(Parts parts) : parts_(std::move(parts)), routine_("blobs", [this] { return sweep(); }) {}
+
+void Sweeper::notice(std::string name) {
+  const std::scoped_lock lock(mutex_);
+  noticed_.push_back(std::move(name));
+}
+
+void Sweeper::check_all() {
+  const std::scoped_lock lock(mutex_);
+  checked_ = false;
+  routine_.poke();
+}
+
+std::optional<uint64_t> Sweeper::missing() const {
+  const std::scoped_lock lock(mutex_);
+  return checked_ ? std::optional(missing_.size()) : std::nullopt;
+}
+
+entity::Duration Sweeper::sweep() {
+  if (parts_.store != nullptr) repair();
+
+  // A store that lags would take a new blob for one that nothing names.
+  if (parts_.store != nullptr && !parts_.store_is_current()) {
+    unneeded_since_.clear();
+    return 250ms;
+  }
+  const Instant began = steady_clock::now();
+  const std::chrono::milliseconds grace(parts_.membership.settings().blob_grace_ms());
+  if (began >= last_deletion_ + grace / 2 + deletion_cost_ * 100) {
+    delete_unneeded(grace);
+    last_deletion_ = began;
+    deletion_cost_ = steady_clock::now() - began;
+  }
+  return 1s;
+}
+
+void Sweeper::repair() {
+  std::unique_lock lock(mutex_);
+  std::set<std::string> wanted = missing_;
+  wanted.merge(awaited_);
+  awaited_ = {noticed_.begin(), noticed_.end()};
+  noticed_.clear();
+  const bool checks_all = !checked_ || steady_clock::now() >= next_check_;
+  lock.unlock();
+
+  for (auto page = checks_all ? held_blobs(*parts_.store, "") : std::vector<std::string>(); !page.empty();
+       page = held_blobs(*parts_.store, page.back())) {
+    for (const std::string& name : page) {
+      if (!parts_.blobs.store().contains(name)) wanted.insert(name);
+    }
+  }
+  std::erase_if(wanted, [&](const std::string& name) { return !routine_.stopping() && obtain(name); });
+
+  lock.lock();
+  missing_ = std::move(wanted);
+  if (!checks_all) return;
+  checked_ = true;
+  next_check_ = steady_clock::now() + kFullCheckInterval;
+}
+
+bool Sweeper::obtain(const std::string& name) {
+  if (parts_.blobs.store().contains(name) || !is_held(*parts_.store, name)) return true;
+  return !written_within(parts_.blobs.partials().path(name), kArrivalPause) && parts_.blobs.fetch(name);
+}
+
+void Sweeper::delete_unneeded(std::chrono::milliseconds grace) {
+  const Instant now = steady_clock::now();
+  std::map<fs::path, Instant> unneeded;
+  for (const fs::path& folder : {parts_.blobs.store().path(""), parts_.blobs.partials().path("")}) {
+    const bool partial = folder != parts_.blobs.store().path("");
+    for (const fs::directory_entry& file : fs::directory_iterator(folder)) {
+      if (file.is_directory() || is_needed(file.path().filename(), partial)) continue;
+      const auto known = unneeded_since_.find(file.path());
+      const Instant since = known == unneeded_since_.end() ? now : known->second;
+      if (now - since >= grace && !written_within(file.path(), grace)) {
+        fs::remove(file.path());
+      } else {
+        unneeded.emplace(file.path(), since);
+      }
+    }
+  }
+  unneeded_since_ = std::move(unneeded);
+}
+
+// The log of an attempt that has yet to be reported ended is needed too.
+bool Sweeper::is_needed(const std::string& name, bool partial) const {
+  if (parts_.store == nullptr) return false;
+  if (!partial && is_held(*parts_.store, name)) return true;
+  uint64_t offer = 0;
+  const auto [rest, error] = std::from_chars(name.data(), name.data() + name.size(), offer);
+  if (error != std::errc() || *rest != '@') return false;
+  const Address peer = peer_address(rest + 1);
+  const auto started = entity::Rows(peer, *parts_.store).find(kStartedJobs, ordered(offer));
+  return started && !started->lost();
+}
+
+}  // namespace troupe::actors
