@@ -94,9 +94,10 @@ std::vector<std::string> command_line(const Member::Settings& settings, const Me
   return words;
 }
 
-const std::vector<std::string> kEnvironment{"GOMAXPROCS=2", "GOGC=50"};
+// One commit is in flight at a time, so more processors only spin. An eager collector saves a fifth of the memory.
+const std::vector<std::string> kEnvironment{"GOMAXPROCS=1", "GOGC=25"};
 
-// The message of a fatal log line, or else the first line of a panic or of a refused flag.
+// The message of a log line that is fatal or tells of removal, or else the first line of a panic or of a refused flag.
 std::string cause_in(const std::string& output) {
   constexpr size_t kLongestCause = 400;
   std::string cause;
@@ -105,7 +106,8 @@ std::string cause_in(const std::string& output) {
     const size_t message = line.find(R"("msg":)");
     if (line.starts_with("panic:") || line.starts_with("flag ")) {
       cause = line;
-    } else if (message != std::string::npos && (line.contains(R"("level":"fatal")") || line.contains("removed"))) {
+    } else if (message != std::string::npos &&
+               (line.contains(R"("level":"fatal")") || line.contains("permanently removed"))) {
       cause = line.substr(message, line.find(R"(,"stacktrace")") - message);
     }
   }

@@ -79,7 +79,11 @@ Replica::Duration Replica::Core::step(bool may_lead) {
     if (!rested_) return {};
     lead_alone();
   }
-  if (standing_ == Standing::leading) return position_.shared() ? tick() : kSyncInterval;
+  if (standing_ == Standing::leading) {
+    if (position_.shared()) return tick();
+    // Once there is a log, `share` may make a tick due at any time.
+    return log_ == nullptr ? kSyncInterval : tick_interval();
+  }
   return log_ == nullptr ? tick_interval() : follow(may_lead);
 }
 

@@ -75,9 +75,8 @@ TEST_CASE_FIXTURE(Members, "a member that cannot run says why") {
   CHECK(Member::log_tail(host.settings.directory).contains("private key does not match"));
   CHECK_FALSE(Member::has_data(host.settings.directory));
 
-  place(hosts.emplace_back());
-  host.member->set_credential(authority.issue(host.settings.bind_host));
-  host.credential = hosts.back().credential;
+  host.credential = authority.issue(host.settings.bind_host);
+  host.member->set_credential(host.credential);
   host.client.set_access(access(host));
   eventually([&] { return host.client.own_id(); });
 }
@@ -143,6 +142,20 @@ TEST_CASE_FIXTURE(Members, "one member keeps the shared log") {
   eventually([&] { return client.move(host.id, host.settings.peer_address); });
 }
 
+TEST_CASE_FIXTURE(Members, "an existing etcd may lack TLS, but must take the largest entry") {
+  Host& host = prepare();
+  host.settings.program = directory.path() / "existing-etcd";
+  storage::replace_file(host.settings.program,
+                        "#!/bin/sh\nPATH='" + std::string(std::getenv("PATH")) + "' exec etcd \"$@\" --cert-file= " +
+                            "--key-file= --listen-client-urls=http://" + host.settings.client_address +
+                            " --max-request-bytes=" + std::to_string(journal::kMaxEntryBytes));
+  fs::permissions(host.settings.program, fs::perms::owner_all);
+  host.start();
+  host.client.set_access({.endpoints = {host.settings.client_address}});
+  append(host.client, 1);
+  CHECK(host.client.check_fit().error().contains("larger than max"));
+}
+
 TEST_CASE_FIXTURE(Members, "only a certificate of the member's authority is let in, and the member's can be renewed") {
   Host& host = add();
   const auto reads = [&](const Access& access) {
@@ -164,7 +177,8 @@ TEST_CASE_FIXTURE(Members, "only a certificate of the member's authority is let 
   eventually([&] { return reads(access); });
 }
 
-TEST_CASE_FIXTURE(Members, "a cluster grows through learners, follows a member that moved, and shrinks") {
+TEST_CASE_FIXTURE(
+    Members, "a cluster grows through learners, passes over a paused member, follows one that moved, and shrinks") {
   Host& first = add();
   append(first.client, 1);
   Host& second = add();
@@ -184,6 +198,12 @@ TEST_CASE_FIXTURE(Members, "a cluster grows through learners, follows a member t
   promote(third);
   const auto seats = eventually([&] { return third.client.seats(); });
   CHECK(std::ranges::count(*seats, false, &Client::Seat::learner) == 3);
+
+  const pid_t paused = third.pid();
+  REQUIRE(paused != 0);
+  ::kill(paused, SIGSTOP);
+  eventually([&] { return third.client.read_head() == "2"; });
+  ::kill(paused, SIGCONT);
 
   third.member.reset();
   append(third.client, 3);
