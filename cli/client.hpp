@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
@@ -21,7 +22,11 @@ namespace troupe::cli {
 struct Patience {
   std::chrono::milliseconds at_first = std::chrono::seconds(3);
   std::chrono::milliseconds once_connected = std::chrono::seconds(90);  // Enough for a node to restart.
+  std::chrono::milliseconds without_leader = std::chrono::seconds(10);
 };
+
+class Connection;
+class NewFile;
 
 // The admin API as blocking calls. A call that may pass is repeated unchanged, so it takes effect once. For one thread.
 class Client {
@@ -29,15 +34,28 @@ class Client {
   // Takes the next bytes of an upload; false means that there is no use in going on.
   using ByteSink = std::function<bool(std::string_view)>;
 
-  // A client of a cluster.
-  explicit Client(const security::Profile& profile, Patience patience = {});
+  // Takes a line for the user.
+  using Teller = std::function<void(std::string_view)>;
+
+  // A client of a cluster. It keeps the addresses that it learns in `address_file`, if there is one.
+  explicit Client(const security::Profile& profile, Patience patience = {},
+                  const std::filesystem::path& address_file = {});
   // A client of a node in this process.
   explicit Client(std::shared_ptr<grpc::Channel> channel);
   Client(Client&&) noexcept;
   ~Client();
 
-  // `tell` gets a line for the user when a cluster that was reached before stays away for a while.
-  void on_outage(std::function<void(std::string_view)> tell);
+  // While there is a `tell`, calls wait for a leader for as long as some coordinator answers. It is told once of each
+  // outage that lasts a while.
+  void persevere(Teller tell);
+
+  // Calls the unary method that takes this type of request. Throws std::logic_error if none answers with `Response`.
+  template <typename Response>
+  Result<Response> call(const google::protobuf::Message& request) {
+    Response response;
+    if (const Result<> done = call_into(request, response); !done) return std::unexpected(done.error());
+    return response;
+  }
 
   // Returns the digest. `produce` writes the whole archive, and is called again if the upload is repeated.
   Result<std::string> upload_snapshot(const std::function<Result<>(const ByteSink&)>& produce);
@@ -58,16 +76,17 @@ class Client {
   // Gives `receive` each page that the log holds now, once, until it returns false. A missing log has no pages.
   Result<> read_log(v1::ReadLogRequest request, const std::function<bool(const v1::LogPage&)>& receive);
 
-  Result<v1::ListActorsResponse> list_actors(const std::string& kind, const std::string& page_token);
-  Result<v1::Actor> get_actor(const std::string& address);
-  Result<v1::ListDeadLettersResponse> list_dead_letters();
-  Result<> settle_dead_letter(const std::string& id, v1::SettleDeadLetterRequest::Action action);
+  // Fills the file, from its start again after an outage, and returns its size.
+  Result<uint64_t> download_backup(NewFile& file);
 
  private:
-  class Connection;
+  Result<> call_into(const google::protobuf::Message& request, google::protobuf::Message& response);
 
   std::unique_ptr<Connection> connection_;
 };
+
+// Lets the cluster tell a repeated call from a new one.
+std::string new_request_id();
 
 // Names a job's latest attempt.
 v1::GetJobRequest request_for(const std::string& run, const v1::Job& job);

@@ -23,6 +23,14 @@ std::filesystem::path default_profile_path() {
   return (configuration.is_absolute() ? configuration : "/" / path_in("HOME") / ".config") / "troupe" / "profile";
 }
 
+// A clash of hashes does no harm, since a client trusts only its own authority.
+std::filesystem::path address_file_of(const security::Profile& profile) {
+  std::filesystem::path cache = path_in("XDG_CACHE_HOME");
+  if (!cache.is_absolute()) cache = path_in("HOME") / ".cache";
+  if (!cache.is_absolute()) return {};
+  return cache / "troupe" / fmt::format("coordinators-{:016x}", std::hash<std::string>()(profile.authority));
+}
+
 bool is_missing(const std::filesystem::path& path) {
   std::error_code error;
   return !exists(path, error) && !error;
@@ -56,7 +64,7 @@ Result<Client> connect_to_cluster(const std::string& given_profile) {
   }
   const auto profile = security::decode(*text);
   if (!profile) return fail(Exit::kUsage, fmt::format("{} is not a profile: {}", path.native(), profile.error()));
-  return Client(*profile);
+  return Client(*profile, {}, address_file_of(*profile));
 }
 
 }  // namespace troupe::cli

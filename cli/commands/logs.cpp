@@ -6,6 +6,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/follow/follower.hpp"
 #include "cli/follow/selection.hpp"
+#include "cli/view/status.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -18,6 +19,21 @@ Result<> follow_logs(Client& client, Console& console, const LogsOptions& option
   return std::unexpected(no_such_job(follower.board().run(), options.job));
 }
 
+// Nothing if the job is known to have no such log.
+std::optional<v1::ReadLogRequest> log_request(const std::string& run, const v1::Job& job, const LogsOptions& options) {
+  v1::ReadLogRequest request;
+  v1::GetJobRequest& wanted = *request.mutable_job();
+  wanted = request_for(run, job);
+  if (options.attempt && *options.attempt < job.run_attempt()) {
+    wanted.set_run_attempt(*options.attempt);
+    wanted.set_attempt(options.job_attempt.value_or(0));
+    return request;
+  }
+  wanted.set_attempt(options.job_attempt.value_or(attempt_of(job)));
+  const bool exists = wanted.attempt() < attempt_of(job) || (wanted.attempt() == attempt_of(job) && has_log(job));
+  return exists ? std::optional(request) : std::nullopt;
+}
+
 // Prints what the logs hold now, job after job.
 Result<> print_logs(Client& client, Console& console, const LogsOptions& options, LogFormat format) {
   const auto whole = client.get_whole_run(options.run);
@@ -28,21 +44,20 @@ Result<> print_logs(Client& client, Console& console, const LogsOptions& options
                 fmt::format("run {} has no attempt {}; its latest is {}", run.id(), *options.attempt, run.attempt()));
   }
 
+  std::vector<const v1::Job*> jobs = select_jobs(*whole, options.job);
+  if (!options.job.empty() && jobs.empty()) return std::unexpected(no_such_job(run, options.job));
+  // How often a job was retried is known only for the run's latest attempt.
+  if (options.job_attempt && options.attempt.value_or(run.attempt()) == run.attempt()) {
+    if (const Result<> kept = keep_with_attempt(jobs, *options.job_attempt); !kept) return kept;
+  }
   Board board;
-  for (const v1::Job* job : select_jobs(*whole, options.job)) board.update(*job);
-  if (!options.job.empty() && board.size() == 0) return std::unexpected(no_such_job(run, options.job));
+  for (const v1::Job* job : jobs) board.update(*job);
 
   const auto printer = make_log_printer(format, board, console);
   for (size_t index = 0; index < board.size() && console.out_works(); ++index) {
-    const v1::Job& job = board.job(index);
-    v1::ReadLogRequest request;
-    *request.mutable_job() = request_for(run.id(), job);
-    if (options.attempt && *options.attempt < job.run_attempt()) {
-      request.mutable_job()->set_run_attempt(*options.attempt);
-    } else if (!has_log(job)) {
-      continue;
-    }
-    const Result<> read = client.read_log(request, [&](const v1::LogPage& page) {
+    const auto request = log_request(run.id(), board.job(index), options);
+    if (!request) continue;
+    const Result<> read = client.read_log(*request, [&](const v1::LogPage& page) {
       printer->print(index, page);
       return console.out_works();
     });

@@ -37,8 +37,9 @@ Result<EmbeddedOptions> embedded_options(const RunOptions& options) {
 
 Exit see_through(Client& client, const std::string& run, const Interrupts& interrupts, bool json) {
   Console console;
-  Follower follower(client, console,
-                    {.run = run, .logs = json ? LogFormat::kJson : LogFormat::kProgress, .progress = true});
+  Follower follower(
+      client, console,
+      {.run = run, .logs = json ? LogFormat::kJson : LogFormat::kProgress, .progress = true, .every_attempt = true});
   bool heard = true;
   for (int acknowledged = 0; !follower.finished();) {
     if (const int count = interrupts.count(); count > acknowledged) {

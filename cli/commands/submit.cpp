@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <optional>
 #include <thread>
 
 #include "cli/cluster.hpp"
@@ -54,10 +55,12 @@ bool explain_waiting(Client& client, Console& console, const v1::Run& run) {
 
 // Where nobody watches, the cluster is spared a call for every change.
 Exit await_quietly(Client& client, Console& console, const GlobalOptions& global, const std::string& run) {
+  std::optional<Vigil> vigil(std::in_place, client, console);
   const auto ended = client.wait_run(run, [&](const v1::Run& slow) { return explain_waiting(client, console, slow); });
   if (!ended) return report(ended.error());
   const auto whole = client.get_whole_run(run);
   if (!whole) return report(whole.error());
+  vigil.reset();
   return conclude(client, console, *ended, select_jobs(*whole, ""), conclusion_on_cluster(global, run));
 }
 

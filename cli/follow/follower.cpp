@@ -1,6 +1,10 @@
 #include "cli/follow/follower.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <thread>
+#include <unordered_set>
 #include <vector>
 
 #include "cli/follow/selection.hpp"
@@ -15,6 +19,8 @@ using namespace std::chrono_literals;
 
 constexpr auto kFrameInterval = 100ms;
 constexpr auto kExplainAfter = 2s;
+// At least half a minute of answers.
+constexpr uint32_t kMaxStalls = 600;
 
 // Running jobs are asked for output less often when there are many, which bounds the rate of calls.
 std::chrono::milliseconds poll_interval(size_t open_logs) {
@@ -26,16 +32,11 @@ std::chrono::milliseconds poll_interval(size_t open_logs) {
 Follower::Follower(Client& client, Console& console, FollowOptions options)
     : client_(client),
       console_(console),
+      vigil_(client, console),
       options_(std::move(options)),
       live_(options_.progress && console.err_is_terminal() && !(options_.logs && console.out_is_pipe())) {
   if (options_.logs) printer_ = make_log_printer(*options_.logs, board_, console_);
-  client_.on_outage([this](std::string_view message) {
-    console_.err(console_.err_palette().paint(Colour::kYellow, printable(message)) + "\n");
-    console_.flush();
-  });
 }
-
-Follower::~Follower() { client_.on_outage(nullptr); }
 
 Result<> Follower::advance() {
   if (const Result<> seen = cursor_ ? watch() : look(); !seen) return seen;
@@ -67,16 +68,18 @@ Result<> Follower::look() {
   board_.set_run(run->run());
   cursor_ = run->cursor();
   run_ended_ = has_ended(run->run().status());
-  note(run->jobs());
+  note(run->jobs(), options_.every_attempt);
   return {};
 }
 
 Result<> Follower::watch() {
+  // A run that has ended answers at once, though the end of a log may be yet to come.
+  if (run_ended_) std::this_thread::sleep_for(time_to_wait());
   auto changes = client_.watch_run(options_.run, *cursor_, time_to_wait());
   while (changes) {
     board_.set_run(changes->run());
     cursor_ = changes->cursor();
-    note(changes->jobs());
+    note(changes->jobs(), /*from_first_attempt=*/true);
     if (!changes->more()) break;
     changes = client_.watch_run(options_.run, *cursor_, 0ms);
   }
@@ -87,23 +90,26 @@ Result<> Follower::watch() {
 
 std::chrono::milliseconds Follower::time_to_wait() const {
   const Clock::time_point now = Clock::now();
-  Clock::time_point wake = now + 1s;
+  Clock::time_point wake = run_ended_ && open_.empty() ? now : now + 1s;
   if (live_) wake = std::min(wake, next_frame_);
   if (!open_.empty()) wake = std::min(wake, next_poll_);
   return std::max(std::chrono::ceil<std::chrono::milliseconds>(wake - now), 0ms);
 }
 
-void Follower::note(const google::protobuf::RepeatedPtrField<v1::Job>& jobs) {
+void Follower::note(const google::protobuf::RepeatedPtrField<v1::Job>& jobs, bool from_first_attempt) {
   std::vector<OpenLog> started;
   for (const v1::Job& job : jobs) {
     if (!answers_to(job, options_.job)) continue;
     explain_at_ = Clock::now() + kExplainAfter;
     const size_t index = board_.update(job);
-    if (!printer_ || !has_log(job)) continue;
+    if (!printer_) continue;
 
-    const auto [opened, is_first] = opened_.try_emplace(index, job.run_attempt());
-    if (is_first || opened->second != job.run_attempt()) started.push_back({index, job.run_attempt()});
-    opened->second = job.run_attempt();
+    // An attempt may have come and gone between two looks.
+    const NextLog first{job.run_attempt(), from_first_attempt ? 1 : attempt_of(job)};
+    NextLog& next = next_logs_.try_emplace(index, first).first->second;
+    if (next.run_attempt != job.run_attempt()) next = first;
+    const uint32_t last = attempt_of(job) - (has_log(job) ? 0 : 1);
+    for (; next.attempt <= last; ++next.attempt) started.push_back({index, next.run_attempt, next.attempt});
   }
   std::ranges::stable_sort(started, {}, [this](const OpenLog& log) { return board_.job(log.job).started_unix_ms(); });
   open_.insert(open_.end(), started.begin(), started.end());
@@ -112,16 +118,19 @@ void Follower::note(const google::protobuf::RepeatedPtrField<v1::Job>& jobs) {
 Result<> Follower::read_logs() {
   const bool one_at_a_time = options_.logs == LogFormat::kRaw;
   const bool poll = Clock::now() >= next_poll_;
+  std::unordered_set<size_t> unfinished;  // Jobs whose next attempts have to wait.
   for (auto log = open_.begin(); log != open_.end() && console_.out_works();) {
-    if (poll || is_final(*log)) {
+    const bool is_due = poll || (is_final(*log) && log->stalls == 0);
+    if (is_due && !log->complete && !unfinished.contains(log->job)) {
       if (const Result<> done = read(*log); !done) return done;
     }
-    if (is_final(*log)) {
-      printer_->finish(log->job);
+    if (is_final(*log) && (log->complete || log->stalls == kMaxStalls)) {
+      close(*log);
       log = open_.erase(log);
     } else if (one_at_a_time) {
       break;
     } else {
+      if (is_final(*log)) unfinished.insert(log->job);
       ++log;
     }
   }
@@ -131,29 +140,43 @@ Result<> Follower::read_logs() {
 
 bool Follower::is_final(const OpenLog& log) const {
   const v1::Job& job = board_.job(log.job);
-  return run_ended_ || job.status() != v1::STATUS_RUNNING || job.run_attempt() != log.attempt;
+  return run_ended_ || job.status() != v1::STATUS_RUNNING || job.run_attempt() != log.run_attempt ||
+         attempt_of(job) != log.attempt;
 }
 
-// The log of a job that has ended is read until it says that it is complete, or gives no more.
+// Only a log that says so is complete: after a failover, one that gives no more may just be behind.
 Result<> Follower::read(OpenLog& log) {
   v1::ReadLogRequest request;
   *request.mutable_job() = request_for(options_.run, board_.job(log.job));
-  request.mutable_job()->set_run_attempt(log.attempt);
-  bool complete = false;
-  do {
-    request.set_offset(log.offset);
-    const Result<> done = client_.read_log(request, [&](const v1::LogPage& page) {
-      for (const v1::LogEntry& entry : page.entries()) {
-        if (entry.kind() == v1::LogEntry::STEP) board_.set_step(log.job, entry.data());
-      }
-      printer_->print(log.job, page);
-      log.offset = page.next_offset();
-      complete = page.complete();
-      return console_.out_works();
-    });
-    if (!done) return done;
-  } while (is_final(log) && !complete && log.offset != request.offset() && console_.out_works());
+  request.mutable_job()->set_run_attempt(log.run_attempt);
+  request.mutable_job()->set_attempt(log.attempt);
+  request.set_offset(log.offset);
+  bool exists = false;
+  const Result<> done = client_.read_log(request, [&](const v1::LogPage& page) {
+    for (const v1::LogEntry& entry : page.entries()) {
+      if (entry.kind() == v1::LogEntry::STEP) board_.set_step(log.job, entry.data());
+    }
+    printer_->print(log.job, page);
+    exists = true;
+    log.offset = page.next_offset();
+    log.complete = page.complete();
+    return console_.out_works();
+  });
+  if (!done || !is_final(log)) return done;
+  log.complete = log.complete || !exists;
+  log.stalls = log.offset == request.offset() ? log.stalls + 1 : 0;
   return {};
+}
+
+void Follower::close(const OpenLog& log) {
+  const v1::Job& job = board_.job(log.job);
+  if (job.run_attempt() == log.run_attempt && attempt_of(job) > log.attempt) {
+    printer_->retry(log.job, log.attempt + 1);
+    board_.set_step(log.job, {});
+  } else {
+    printer_->finish(log.job);
+  }
+  if (!log.complete) console_.err(fmt::format("The end of the log of {} has not arrived.\n", printable(job.name())));
 }
 
 void Follower::show_progress() {

@@ -22,9 +22,11 @@ class RawPrinter : public LogPrinter {
   void print(size_t /*job*/, const v1::LogPage& page) override {
     for (const v1::LogEntry& entry : page.entries()) {
       if (is_step_output(entry.kind())) console_.out(entry.data());
+      if (entry.kind() == v1::LogEntry::CUT) console_.err(printable_lines(entry.data()));
     }
   }
 
+  void retry(size_t /*job*/, uint32_t /*next_attempt*/) override {}
   void finish(size_t /*job*/) override {}
 
  private:
@@ -42,12 +44,18 @@ class LinePrinter : public LogPrinter {
     for (const v1::LogEntry& entry : page.entries()) assembler.add(entry);
   }
 
+  void retry(size_t job, uint32_t next_attempt) override {
+    LinePrinter::finish(job);
+    print_divider(job, fmt::format("Retrying as attempt {}.\n", next_attempt));
+  }
+
   void finish(size_t job) override {
     if (auto assembler = assemblers_.extract(job)) assembler.mapped().finish();
   }
 
  protected:
   virtual void print_lines(size_t job, const Lines& lines) = 0;
+  virtual void print_divider(size_t job, std::string_view line) = 0;
 
   const Board& board_;
   Console& console_;
@@ -61,6 +69,10 @@ class JsonPrinter : public LinePrinter {
   using LinePrinter::LinePrinter;
 
  private:
+  void print_divider(size_t job, std::string_view line) override {
+    print_lines(job, {.kind = v1::LogEntry::NOTE, .unix_ms = wall_time().time_since_epoch().count(), .text = line});
+  }
+
   void print_lines(size_t job, const Lines& lines) override {
     const std::string kind = formats::fold_case(v1::LogEntry::Kind_Name(lines.kind));
     for (std::string_view rest = lines.text; !rest.empty();) {
@@ -93,6 +105,10 @@ class TextPrinter : public LinePrinter {
   }
 
  private:
+  void print_divider(size_t job, std::string_view line) override {
+    say(job, {"↻ " + std::string(line), Colour::kYellow}, progress_);
+  }
+
   void print_lines(size_t job, const Lines& lines) override {
     switch (lines.kind) {
       case v1::LogEntry::OUTPUT:
@@ -104,14 +120,10 @@ class TextPrinter : public LinePrinter {
       case v1::LogEntry::ERROR:
         return say(job, {std::string(lines.text), Colour::kRed}, progress_);
       case v1::LogEntry::CUT:
-        return say(job, {cut_notice(lines.text), Colour::kYellow}, progress_);
+        return say(job, {std::string(lines.text), Colour::kYellow}, progress_);
       default:
         return say(job, {printable_lines(lines.text, "  "), Colour::kDim}, progress_);
     }
-  }
-
-  static std::string cut_notice(std::string_view text) {
-    return std::string(text == "\n" ? "The log reached its limit; later output is dropped." : text);
   }
 
   // A terminal gets only text and colours, since anything else could move the cursor into other lines.

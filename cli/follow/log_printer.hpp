@@ -23,6 +23,9 @@ class LogPrinter {
 
   virtual void print(size_t job, const v1::LogPage& page) = 0;
 
+  // The log so far has ended, and that of the job's next attempt follows.
+  virtual void retry(size_t job, uint32_t next_attempt) = 0;
+
   // No more of the job's log will come.
   virtual void finish(size_t job) = 0;
 };

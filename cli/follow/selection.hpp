@@ -17,4 +17,7 @@ std::vector<const v1::Job*> select_jobs(const v1::GetRunResponse& run, std::stri
 
 Failure no_such_job(const v1::Run& run, std::string_view wanted);
 
+// Leaves only the jobs that have come as far as that attempt, and fails if none has.
+Result<> keep_with_attempt(std::vector<const v1::Job*>& jobs, uint32_t attempt);
+
 }  // namespace troupe::cli

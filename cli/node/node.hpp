@@ -22,10 +22,23 @@ struct NodeOptions {
   std::string name;
   std::optional<uint32_t> slots;
   std::vector<std::string> labels;
+  std::filesystem::path config;  // Empty for none.
+  std::string join;              // A token; empty for none.
 };
 
 // Serves until SIGINT or SIGTERM, and returns the exit code. Jobs go on under the keeper.
 int run_node(const NodeOptions& options);
+
+struct RestoreOptions {
+  std::filesystem::path backup;
+  std::filesystem::path data_dir;
+  std::filesystem::path recovery_key;
+  std::string name;
+};
+
+// Each of these returns the exit code.
+int restore_node(const RestoreOptions& options);
+int revive_node(const std::filesystem::path& data_dir);
 
 struct EmbeddedOptions {
   std::optional<uint32_t> slots;

@@ -5,8 +5,6 @@
 namespace troupe::cli {
 namespace {
 
-Json json_time(int64_t unix_ms) { return unix_ms == 0 ? Json() : json_number(unix_ms); }
-
 Json json_variables(const google::protobuf::RepeatedPtrField<v1::Variable>& variables) {
   Json::Object object;
   for (const v1::Variable& variable : variables) object.set(variable.name(), variable.value());
@@ -28,6 +26,12 @@ Json json_object(std::initializer_list<Json::Object::Member> members) {
   Json::Object object;
   for (const auto& [key, value] : members) object.set(key, value);
   return object;
+}
+
+Json json_time(int64_t unix_ms) { return unix_ms == 0 ? Json() : json_number(unix_ms); }
+
+Json json_texts(const google::protobuf::RepeatedPtrField<std::string>& texts) {
+  return Json::Array(texts.begin(), texts.end());
 }
 
 Json json_of(const v1::Run& run) {
@@ -57,9 +61,11 @@ Json json_of(const v1::Job& job) {
                       {"node", job.node()},
                       {"waiting_reason", job.waiting_reason()},
                       {"reason", job.reason()},
-                      {"labels", Json::Array(job.labels().begin(), job.labels().end())},
+                      {"labels", json_texts(job.labels())},
+                      {"exclusions", json_texts(job.exclusions())},
                       {"continue_on_error", job.continue_on_error()},
                       {"run_attempt", json_number(job.run_attempt())},
+                      {"attempt", json_number(attempt_of(job))},
                       {"started_unix_ms", json_time(job.started_unix_ms())},
                       {"ended_unix_ms", json_time(job.ended_unix_ms())}});
 }

@@ -19,6 +19,9 @@ Json json_number(Integer number) {
   return static_cast<double>(number);
 }
 
+Json json_time(int64_t unix_ms);
+Json json_texts(const google::protobuf::RepeatedPtrField<std::string>& texts);
+
 Json json_of(const v1::Run& run);
 Json json_of(const v1::Job& job);
 Json json_of(const v1::Job& job, const v1::JobDetail& detail);
@@ -28,6 +31,15 @@ Json json_of(const v1::Actor& actor);
 Json json_of(const v1::Actor::Timer& timer);
 Json json_of(const v1::Actor::Effect& effect);
 Json json_of(const v1::DeadLetter& letter);
+
+// operations_json.cpp
+Json json_of(const v1::Token& token);
+Json json_of(const v1::Peer& peer);
+Json json_of(const v1::ClusterStatus& status);
+Json json_of(const v1::ClusterStatus::Coordinator& coordinator);
+Json json_of(const v1::ConfigReload& reload);
+Json json_of(const v1::NodeLogs& logs);
+Json json_of(const v1::ListSecretsResponse::Secret& secret);
 
 template <typename Messages>
 Json json_array(const Messages& messages) {

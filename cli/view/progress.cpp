@@ -20,7 +20,8 @@ std::string_view spinner_at(Time now) {
 
 std::vector<Cell> progress_row(const Board& board, size_t index, Time now) {
   const v1::Job& job = board.job(index);
-  const std::string name = clipped(printable(job.name()), board.name_width());
+  std::string name = clipped(printable(job.name()), board.name_width());
+  if (job.attempt() > 1) name += fmt::format(", attempt {}", job.attempt());
   if (job.status() != v1::STATUS_RUNNING) return {marked(job.status(), name), {}, {job.waiting_reason(), Colour::kDim}};
   return {{fmt::format("{} {}", spinner_at(now), name), Colour::kCyan},
           {fmt::format("{:>6}", elapsed_text(job, now)), Colour::kDim},

@@ -14,23 +14,14 @@ using std::chrono::milliseconds;
 
 Cell status_cell(v1::Status status) { return marked(status, word_of(status)); }
 
-std::string age_text(int64_t unix_ms, Time now) { return duration_text(now - time_of(unix_ms)) + " ago"; }
+Cell status_cell(const v1::Job& job) {
+  if (job.attempt() <= 1) return status_cell(job.status());
+  return marked(job.status(), fmt::format("{}, attempt {}", word_of(job.status()), job.attempt()));
+}
 
 std::string_view branch_of(std::string_view ref) {
   static constexpr std::string_view kBranches = "refs/heads/";
   return ref.starts_with(kBranches) ? ref.substr(kBranches.size()) : ref;
-}
-
-// The heading and the lines, set in; nothing if there are no lines.
-std::string section(std::string_view heading, std::string_view lines, const Palette& palette) {
-  if (lines.empty()) return {};
-  std::string text = "\n" + palette.paint(Colour::kBold, heading) + "\n";
-  while (!lines.empty()) text.append("  ").append(take_line(lines)).append("\n");
-  return text;
-}
-
-void add_fact(Table& facts, const char* name, std::string value) {
-  if (!value.empty()) facts.add({{name, Colour::kDim}, {std::move(value)}});
 }
 
 std::vector<Cell> step_row(const v1::Step& step, Time now) {
@@ -84,15 +75,15 @@ std::string render_run(const v1::Run& run, std::span<const v1::Job* const> jobs,
 
   Table table({"JOB", "STATUS", "NODE", "TIME", "REASON"});
   for (const v1::Job* job : jobs) {
-    table.add(
-        {{job->name()}, status_cell(job->status()), {job->node()}, {elapsed_text(*job, now)}, {explanation_of(*job)}});
+    table.add({{job->name()}, status_cell(*job), {job->node()}, {elapsed_text(*job, now)}, {explanation_of(*job)}});
   }
   return title.render(palette) + facts.render(palette) + "\n" + table.render(palette);
 }
 
-std::string render_job(const v1::Job& job, const v1::JobDetail& detail, Time now, const Palette& palette) {
+std::string render_job(const v1::Job& job, const v1::JobDetail& detail, Time now, const Palette& palette,
+                       uint32_t earlier_attempt) {
   Table title;
-  title.add({{job.name(), Colour::kBold}, status_cell(job.status()), {explanation_of(job)}});
+  title.add({{job.name(), Colour::kBold}, status_cell(job), {explanation_of(job)}});
 
   Table facts;
   add_fact(facts, "Job", job.id());
@@ -110,7 +101,8 @@ std::string render_job(const v1::Job& job, const v1::JobDetail& detail, Time now
   Table outputs;
   for (const v1::Variable& output : detail.outputs()) outputs.add({{output.name()}, {output.value()}});
 
-  return title.render(palette) + facts.render(palette) + section("Steps", steps.render(palette), palette) +
+  const std::string heading = earlier_attempt == 0 ? "Steps" : fmt::format("Steps of attempt {}", earlier_attempt);
+  return title.render(palette) + facts.render(palette) + section(heading, steps.render(palette), palette) +
          section("Annotations", annotations.render(palette), palette) +
          section("Outputs", outputs.render(palette), palette) + section("Summary", summary, palette);
 }

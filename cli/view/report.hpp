@@ -14,8 +14,9 @@ std::string render_runs(std::span<const v1::Run> runs, Time now, const Palette& 
 
 std::string render_run(const v1::Run& run, std::span<const v1::Job* const> jobs, Time now, const Palette& palette);
 
-// A job with its steps, annotations, outputs and summary.
-std::string render_job(const v1::Job& job, const v1::JobDetail& detail, Time now, const Palette& palette);
+// A job with its steps, annotations, outputs and summary, which may be those of an earlier attempt.
+std::string render_job(const v1::Job& job, const v1::JobDetail& detail, Time now, const Palette& palette,
+                       uint32_t earlier_attempt = 0);
 
 std::string render_actors(std::span<const v1::Actor> actors, const Palette& palette);
 

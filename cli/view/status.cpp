@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/view/text.hpp"
 
 namespace troupe::cli {
@@ -33,6 +35,10 @@ Look look_of(v1::Status status) {
 }  // namespace
 
 Time wall_time() { return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()); }
+
+std::string age_text(int64_t unix_ms, Time now) { return duration_text(now - time_of(unix_ms)) + " ago"; }
+
+uint32_t attempt_of(const v1::Job& job) { return std::max(job.attempt(), 1U); }
 
 bool has_ended(v1::Status status) { return status > v1::STATUS_RUNNING; }
 

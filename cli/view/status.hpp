@@ -16,7 +16,13 @@ using Time = std::chrono::sys_time<std::chrono::milliseconds>;
 Time wall_time();
 inline Time time_of(int64_t unix_ms) { return Time(std::chrono::milliseconds(unix_ms)); }
 
+// "3.1s ago"
+std::string age_text(int64_t unix_ms, Time now);
+
 bool has_ended(v1::Status status);
+
+// From 1, even for a job that has none yet.
+uint32_t attempt_of(const v1::Job& job);
 
 // "queued", "running", "success", "failure", "cancelled" or "skipped".
 std::string_view word_of(v1::Status status);

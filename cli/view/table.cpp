@@ -47,4 +47,15 @@ std::string Table::render(const Palette& palette, size_t max_width) const {
   return lines;
 }
 
+void add_fact(Table& facts, const char* name, std::string value) {
+  if (!value.empty()) facts.add({{name, Colour::kDim}, {std::move(value)}});
+}
+
+std::string section(std::string_view heading, std::string_view lines, const Palette& palette) {
+  if (lines.empty()) return {};
+  std::string text = "\n" + palette.paint(Colour::kBold, heading) + "\n";
+  while (!lines.empty()) text.append("  ").append(take_line(lines)).append("\n");
+  return text;
+}
+
 }  // namespace troupe::cli

@@ -32,4 +32,10 @@ class Table {
   std::vector<size_t> widths_;
 };
 
+// A row of a name and a value; nothing if the value is empty.
+void add_fact(Table& facts, const char* name, std::string value);
+
+// The heading and the lines, set in; nothing if there are no lines.
+std::string section(std::string_view heading, std::string_view lines, const Palette& palette);
+
 }  // namespace troupe::cli

@@ -26,11 +26,19 @@ class StagedRun : public v1::Admin::Service {
     jobs_[job.id()] = job;
     changes_.push_back(job.id());
   }
-  void write(const std::string& job, const v1::LogEntry& entry) { logs_[job].push_back(entry); }
+  void write(const std::string& job, const v1::LogEntry& entry) {
+    logs_[{job, attempt_of(jobs_[job])}].push_back(entry);
+  }
+  void set_attempt(const std::string& name, uint32_t attempt, v1::Status status) {
+    v1::Job job = job_of(name, status);
+    job.set_attempt(attempt);
+    set(job);
+  }
   void end() { status_ = v1::STATUS_SUCCESS; }
   void break_calls(uint32_t one_in) { break_one_in_ = one_in; }
 
   size_t log_reads = 0;
+  size_t reads_behind = 0;  // So many are answered as by a coordinator that holds less than was asked for.
   std::vector<std::string> request_ids;
   std::vector<grpc::StatusCode> submit_answers;
   std::string uploaded;
@@ -62,13 +70,21 @@ class StagedRun : public v1::Admin::Service {
   grpc::Status ReadLog(grpc::ServerContext*, const v1::ReadLogRequest* request,
                        grpc::ServerWriter<v1::LogPage>* writer) override {
     ++log_reads;
-    const std::vector<v1::LogEntry>& log = logs_[request->job().job()];
+    if (reads_behind > 0) {
+      --reads_behind;
+      v1::LogPage nothing;
+      nothing.set_next_offset(request->offset());
+      writer->Write(nothing);
+      return grpc::Status::OK;
+    }
+    const v1::Job& job = jobs_[request->job().job()];
+    const std::vector<v1::LogEntry>& log = logs_[{job.id(), request->job().attempt()}];
     for (size_t offset = request->offset();;) {
       if (breaks()) return stopping();
       v1::LogPage page;
       for (size_t count = 0; offset < log.size() && count < kPageSize; ++count) *page.add_entries() = log[offset++];
       page.set_next_offset(offset);
-      page.set_complete(offset == log.size() && has_ended(jobs_[request->job().job()].status()));
+      page.set_complete(offset == log.size() && (has_ended(job.status()) || request->job().attempt() < job.attempt()));
       if (!writer->Write(page) || offset == log.size()) return grpc::Status::OK;
     }
   }
@@ -93,7 +109,7 @@ class StagedRun : public v1::Admin::Service {
 
   v1::Status status_ = v1::STATUS_RUNNING;
   std::map<std::string, v1::Job> jobs_;
-  std::map<std::string, std::vector<v1::LogEntry>> logs_;
+  std::map<std::pair<std::string, uint32_t>, std::vector<v1::LogEntry>> logs_;
   std::vector<std::string> changes_;
   uint32_t break_one_in_ = 0;
   std::mt19937 random_{3};
@@ -174,6 +190,60 @@ TEST_CASE_FIXTURE(Stage, "a lone job's output passes untouched, and Troupe's own
   CHECK(content_of(err) == "▶ Build\n  make\n  make test\n");
 }
 
+TEST_CASE_FIXTURE(Stage, "attempts follow each other with a line between, even one that was never seen to run") {
+  run.set_attempt("a", 1, v1::STATUS_RUNNING);
+  run.write("a", entry_of("one\n"));
+  Follower follower(client, console, {.logs = LogFormat::kInline});
+  REQUIRE(follower.advance());
+  run.write("a", entry_of("half"));
+  run.write("a", entry_of("The node was lost.", v1::LogEntry::CUT));
+  run.set_attempt("a", 2, v1::STATUS_RUNNING);
+  run.write("a", entry_of("two\n"));
+  run.set_attempt("a", 3, v1::STATUS_SUCCESS);
+  run.write("a", entry_of("three\n"));
+  run.end();
+  run.reads_behind = 2;
+  REQUIRE(follower.follow_to_end());
+  CHECK(content_of(out) ==
+        "one\nhalf\nThe node was lost.\n↻ Retrying as attempt 2.\ntwo\n↻ Retrying as attempt 3.\nthree\n");
+}
+
+TEST_CASE_FIXTURE(Stage, "following starts at the latest attempt, unless every one is asked for") {
+  run.write("a", entry_of("one "));
+  run.set_attempt("a", 2, v1::STATUS_SUCCESS);
+  run.write("a", entry_of("two "));
+  run.end();
+  follow({.logs = LogFormat::kRaw});
+  follow({.logs = LogFormat::kRaw, .every_attempt = true});
+  CHECK(content_of(out) == "two one two ");
+}
+
+TEST_CASE_FIXTURE(Stage,
+                  "no byte is repeated or dropped through retries, broken calls and coordinators that are behind") {
+  run.break_calls(8);
+  uint32_t attempt = 1;
+  run.set_attempt("a", attempt, v1::STATUS_RUNNING);
+  Follower follower(client, console, {.logs = LogFormat::kRaw});
+  REQUIRE(follower.advance());
+  std::string written;
+  std::mt19937 random(5);
+  for (int round = 0; round < 200; ++round) {
+    const bool retries = random() % 20 == 0;
+    if (retries) run.set_attempt("a", ++attempt, v1::STATUS_QUEUED);
+    if (random() % 30 == 0) run.reads_behind = 2;
+    if (random() % 10 == 0) REQUIRE(follower.advance());
+    if (retries) run.set_attempt("a", attempt, v1::STATUS_RUNNING);
+    run.write("a", entry_of(std::to_string(round)));
+    written += std::to_string(round);
+  }
+  run.set_attempt("a", attempt, v1::STATUS_SUCCESS);
+  run.end();
+  run.reads_behind = 2;
+  REQUIRE(follower.follow_to_end());
+  CHECK(attempt > 2);
+  CHECK(content_of(out) == written);
+}
+
 TEST_CASE_FIXTURE(Stage, "following one job ends with that job") {
   run.set(job_of("slow", v1::STATUS_RUNNING));
   run.write("slow", entry_of("other\n"));
@@ -218,18 +288,19 @@ TEST_CASE_FIXTURE(Stage, "giving up says that the run may exist, if the cluster 
   const Patience none{.at_first = 0ms, .once_connected = 0ms};
   run.submit_answers = {grpc::UNAVAILABLE};
   CHECK(Client(server.admin(), none).submit({}).error().message.contains("troupe runs"));
+  v1::Admin::Service idle;
   security::Profile stranger = server.admin();
-  stranger.credential = security::issue_admin(security::create_authority("other"));
+  stranger.credential = LoopbackServer(idle).admin().credential;
   CHECK_FALSE(Client(stranger, none).submit({}).error().message.contains("troupe runs"));
 }
 
 TEST_CASE_FIXTURE(Stage, "each refusal has its exit code") {
   Client hasty(server.admin(), {.at_first = 0ms, .once_connected = 0ms});
-  const std::map<grpc::StatusCode, Exit> exits = {{grpc::INVALID_ARGUMENT, Exit::kUsage},
-                                                  {grpc::FAILED_PRECONDITION, Exit::kFailed},
-                                                  {grpc::NOT_FOUND, Exit::kFailed},
-                                                  {grpc::RESOURCE_EXHAUSTED, Exit::kFailed},
-                                                  {grpc::UNAVAILABLE, Exit::kUnreachable}};
+  const std::map<grpc::StatusCode, Exit> exits = {
+      {grpc::INVALID_ARGUMENT, Exit::kUsage},   {grpc::FAILED_PRECONDITION, Exit::kFailed},
+      {grpc::NOT_FOUND, Exit::kFailed},         {grpc::UNAUTHENTICATED, Exit::kFailed},
+      {grpc::PERMISSION_DENIED, Exit::kFailed}, {grpc::RESOURCE_EXHAUSTED, Exit::kFailed},
+      {grpc::UNAVAILABLE, Exit::kUnreachable}};
   for (const auto& [code, exit] : exits) {
     run.submit_answers = {code};
     CHECK(hasty.submit({}).error().exit == exit);
