@@ -8,6 +8,7 @@
 #include "cli/connection.hpp"
 #include "cli/new_file.hpp"
 #include "proto/admin.grpc.pb.h"
+#include "runtime/security/keys.hpp"
 
 namespace troupe::cli {
 namespace {
