@@ -163,7 +163,7 @@ class CommandLine {
   void declare_node() {
     auto& node = add_action(app_, "node", "Run a node in the foreground", [this] { return start_node(node_, join_); });
     add_path(node, "--data-dir", node_.data_dir, "Where the node keeps its state")->type_name("DIR")->required();
-    add_text(node, "--listen", node_.listen, "The address of the API")->type_name("HOST:PORT")->required();
+    add_text(node, "--listen", node_.listen, "The address of the API; a worker needs none")->type_name("HOST:PORT");
     add_text(node, "--name", node_.name, "The node's name")->type_name("NAME");
     node.add_option("--slots", node_.slots, "How many jobs run at once; 0 for none")
         ->type_name("N")
@@ -316,14 +316,14 @@ class CommandLine {
     create.add_option("FILE", file_, "A new file for the backup")->type_name("")->required();
 
     auto& restore = add_action(app_, "restore", "Make a coordinator's data directory from a backup",
-                               [this] { return static_cast<Exit>(restore_node(restore_)); });
+                               [this] { restore_node(restore_); return Exit::kSuccess; });
     add_path(restore, "BACKUP", restore_.backup, "The backup")->type_name("")->required();
     add_path(restore, "--data-dir", restore_.data_dir, "The new data directory")->type_name("DIR")->required();
     add_path(restore, "--recovery-key", restore_.recovery_key, "The key that opens it")->type_name("FILE")->required();
     add_text(restore, "--name", restore_.name, "The node's name")->type_name("NAME");
 
     auto& revive = add_action(app_, "revive", "Let one coordinator go on after the quorum is lost for good",
-                              [this] { return static_cast<Exit>(revive_node(node_.data_dir)); });
+                              [this] { revive_node(node_.data_dir); return Exit::kSuccess; });
     add_path(revive, "--data-dir", node_.data_dir, "Its data directory")->type_name("DIR")->required();
   }
 

@@ -32,7 +32,8 @@ Front::Front(const Desk& desk, const Leadership& leadership, const Membership& m
 void Front::call(entity::Body request, const v1::Identity& caller, Respond respond, bool forwarded) {
   const auto service = desk_.find(*request, caller);
   if (!service) return respond(std::unexpected(service.error()));
-  if (forwarded && !leadership_.kernel()) return respond(refusal(Refusal::Code::unavailable, "it does not lead"));
+  if (closed_) return respond(refusal(Refusal::Code::unavailable, "the node is stopping"));
+  if (forwarded && !leadership_.kernel()) return respond(not_leading());
   if (forwarded || (*service)->place == Desk::At::here) return (*service)->serve(request, caller, std::move(respond));
   dispatch(std::make_shared<Errand>(**service, std::move(request), caller, std::move(respond)));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
@@ -44,7 +45,7 @@ class Front {
   std::string leader_;
   std::vector<std::shared_ptr<Errand>> waiting_;
   bool retrying_ = false;
-  bool closed_ = false;
+  std::atomic<bool> closed_ = false;
   entity::Routine routine_;
 };
 

@@ -16,7 +16,7 @@ std::shared_ptr<entity::Kernel> Leadership::kernel() const {
 
 void Leadership::ask(entity::Kernel::Request request, entity::Respond respond) const {
   if (const auto leading = kernel()) return leading->ask(std::move(request), std::move(respond));
-  respond(entity::refusal(entity::Refusal::Code::unavailable, "this coordinator does not lead"));
+  respond(not_leading());
 }
 
 entity::Reply Leadership::await(entity::Kernel::Request request) const {

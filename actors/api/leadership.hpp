@@ -25,6 +25,10 @@ class Leadership {
   std::shared_ptr<entity::Kernel> kernel_;
 };
 
+inline std::unexpected<entity::Refusal> not_leading() {
+  return entity::refusal(entity::Refusal::Code::unavailable, "this coordinator does not lead");
+}
+
 // Blocks until `begin`, which is given a Respond, has had it called.
 entity::Reply await_reply(const std::function<void(entity::Respond)>& begin);
 

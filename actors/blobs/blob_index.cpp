@@ -42,6 +42,15 @@ bool is_held(const storage::Reader& store, const std::string& name) {
   return entity::Rows(index, store).find(kHeldBlobs, name).has_value();
 }
 
+std::vector<std::string> blobs_held_by(const storage::Writes& batch) {
+  static const std::string prefix = entity::keys::row(blob_index_address(), kHeldBlobs.name, "");
+  std::vector<std::string> names;
+  for (auto write = batch.lower_bound(prefix); write != batch.end() && write->first.starts_with(prefix); ++write) {
+    if (write->second) names.push_back(write->first.substr(prefix.size()));
+  }
+  return names;
+}
+
 std::vector<std::string> held_blobs(const storage::Reader& store, const std::string& after) {
   const Address index = blob_index_address();
   std::vector<std::string> names;

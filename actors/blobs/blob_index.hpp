@@ -13,6 +13,8 @@ void hold_blob(const std::string& name, Turn& turn);
 void release_blob(const std::string& name, Turn& turn);
 
 bool is_held(const storage::Reader& store, const std::string& name);
+// Those that a batch comes to hold.
+std::vector<std::string> blobs_held_by(const storage::Writes& batch);
 // A page of those whose names sort after `after`. The last page is empty.
 std::vector<std::string> held_blobs(const storage::Reader& store, const std::string& after);
 

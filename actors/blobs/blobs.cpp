@@ -81,10 +81,8 @@ Blobs::Result<void> Blobs::replicate(const std::string& name, const fs::path& fi
   tally->pending = std::ranges::count(*others, true, &Membership::Contact::voter);
   for (const Membership::Contact& contact : *others) {
     senders_.run([contact, name, content, tally] {
-      const Reply pushed = Desk::guarded([&]() -> Reply {
-        uint64_t offset = 0;
-        return push(*contact.bulk, name, *content, offset, true).transform([] { return entity::Body(); });
-      });
+      uint64_t offset = 0;
+      const auto pushed = Desk::guarded([&] { return push(*contact.bulk, name, *content, offset, true); });
       if (!contact.voter) return;
       const std::scoped_lock lock(tally->mutex);
       --tally->pending;
@@ -116,7 +114,7 @@ Blobs::Result<fs::path> Blobs::fetch(const std::string& name) {
   }
   fetching_.insert(name);
   lock.unlock();
-  const Reply got = Desk::guarded([&]() -> Reply { return download(name).transform([] { return entity::Body(); }); });
+  const auto got = Desk::guarded([&] { return download(name); });
   lock.lock();
   fetching_.erase(name);
   fetched_.notify_all();
@@ -169,7 +167,8 @@ Blobs::Result<std::string> Blobs::salvage(const std::string& name) {
   const auto copied = holder ? holder->download(request, draining_into(append)) : serve(request, self, append);
   if (!copied) return std::unexpected(copied.error());
   std::string salvaged = draft.finish();
-  return replicate(salvaged, store_.path(salvaged)).transform([&] { return salvaged; });
+  if (auto stored = replicate(salvaged, store_.path(salvaged)); !stored) return std::unexpected(stored.error());
+  return salvaged;
 }
 
 void Blobs::add_services(Desk& desk) {

@@ -87,12 +87,13 @@ v1::Addresses EtcdTender::own_addresses() {
 void EtcdTender::renew_credential(const v1::Keys& keys) {
   const v1::Settings settings = parts_.membership.settings();
   const security::Authority authority = authority_of(keys.etcd_authority());
-  if (!is_due_for_renewal(credential_.certificate, settings) && signer_ == authority.certificate) return;
+  if (!is_due_for_renewal(certificate_, settings) && signer_ == authority.certificate) return;
   signer_ = authority.certificate;
   credential_.key = security::generate_key();
   credential_.certificate = security::certify(
       authority, {security::Subject::Kind::coordinator, parts_.membership.name(), parts_.advertised_host},
       security::public_key_of(credential_.key), certificate_lifetime(settings));
+  certificate_ = security::inspect(credential_.certificate);
   if (member_) member_->set_credential(credential_);
 }
 

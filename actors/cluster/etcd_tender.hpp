@@ -32,9 +32,10 @@ class EtcdTender {
   void tend(const v1::Keyring& keyring, const v1::Keys* keys, v1::CoordinatorReport& report);
   void stop() { member_.reset(); }
 
-  std::filesystem::path directory() const { return parts_.data_directory / "etcd"; }
+  bool runs_member() const { return member_ != nullptr; }
 
  private:
+  std::filesystem::path directory() const { return parts_.data_directory / "etcd"; }
   void reach_external();
   v1::Addresses own_addresses();
   void renew_credential(const v1::Keys& keys);
@@ -45,6 +46,7 @@ class EtcdTender {
 
   const Parts parts_;
   security::Credential credential_;
+  std::optional<security::CertificateFacts> certificate_;
   std::string signer_;
   std::unique_ptr<etcd::Member> member_;
   std::string started_as_;

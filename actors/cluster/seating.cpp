@@ -89,7 +89,7 @@ class Seating {
     const v1::Member* learner = first([](const v1::Member& member) { return member.seat() == v1::Member::LEARNER; });
     const v1::Member* next = first([this](const v1::Member& member) {
       return member.seat() == v1::Member::JOINING && !member.leaving() && is_equipped(member) &&
-             report_of(member)->problem().empty();
+             report_of(member)->can_run_etcd();
     });
     if (learner == nullptr) return next != nullptr ? seating(*next) : Move();
     if (must_give_up_seat(*learner) || (next != nullptr && report_of(*learner) == nullptr)) return unseating(*learner);
@@ -184,12 +184,17 @@ uint64_t trim_point(const Situation& situation) {
   return std::max(std::min(slowest, by_majority), by_majority - std::min(by_majority, kEntriesKeptForTheAbsent));
 }
 
+bool can_lead(const Situation& situation, const std::string& name) {
+  const v1::Member* member = find_member(situation.cluster.members(), name);
+  const auto report = situation.reports.find(name);
+  return member != nullptr && votes(*member) && !member->leaving() && report != situation.reports.end() &&
+         report->second.current();
+}
+
 std::string choose_successor(const Situation& situation) {
   std::pair<uint64_t, std::string> best;
   for (const auto& [name, report] : situation.reports) {
-    const v1::Member* member = find_member(situation.cluster.members(), name);
-    if (member == nullptr || !votes(*member) || member->leaving() || name == situation.leader) continue;
-    if (report.current()) best = std::max(best, {report.applied(), name});
+    if (name != situation.leader && can_lead(situation, name)) best = std::max(best, {report.applied(), name});
   }
   return best.second;
 }

@@ -40,6 +40,7 @@ Move next_move(const Situation& situation);
 // The last entry that may be trimmed.
 uint64_t trim_point(const Situation& situation);
 
+bool can_lead(const Situation& situation, const std::string& name);
 // The voter that is best placed to lead after `leader`, or nobody.
 std::string choose_successor(const Situation& situation);
 

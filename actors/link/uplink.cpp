@@ -139,7 +139,7 @@ void Uplink::answer(const std::shared_ptr<Connection>& connection, const v1::Lin
     }
     connection->line->send(make_body(std::move(answer)));
   };
-  const Reply request = Desk::guarded([&] { return entity::unpack(call.request()); });
+  const Reply request = unpack_received(call.request());
   if (!request) return respond(request);
   v1::Identity coordinator;
   coordinator.set_rank(v1::Identity::COORDINATOR);

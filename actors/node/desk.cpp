@@ -26,10 +26,4 @@ std::expected<void, Refusal> Desk::check(For whom, const v1::Identity& caller) {
   return {};
 }
 
-Reply Desk::guarded(const std::function<Reply()>& work) try {
-  return work();
-} catch (const std::exception& error) {
-  return refusal(Refusal::Code::internal, error.what());
-}
-
 }  // namespace troupe::actors

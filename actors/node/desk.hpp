@@ -42,7 +42,7 @@ class Desk {
   void add_blocking(For whom, At place, Serve serve) {
     add<Request>(whom, place, [this, serve](const Request& request, const v1::Identity& caller, Respond respond) {
       in_background([serve, &request, caller, respond = std::move(respond)] {
-        respond(guarded([&] { return serve(request, caller); }));
+        respond(guarded([&]() -> Reply { return serve(request, caller); }));
       });
     });
   }
@@ -55,7 +55,12 @@ class Desk {
   // Waits for that work.
   void drain() { background_.drain(); }
   // An exception becomes a refusal.
-  static Reply guarded(const std::function<Reply()>& work);
+  template <class Work>
+  static auto guarded(Work work) -> decltype(work()) try {
+    return work();
+  } catch (const std::exception& error) {
+    return refusal(entity::Refusal::Code::internal, error.what());
+  }
 
  private:
   std::unordered_map<const google::protobuf::Descriptor*, Service> services_;

@@ -24,23 +24,20 @@ bool may_pass(const Refusal& refusal) {
   return refusal.code == Refusal::Code::unavailable || refusal.code == Refusal::Code::busy;
 }
 
-bool has_expired(const std::string& certificate) {
-  const auto facts = security::inspect(certificate);
+bool has_expired(const std::optional<security::CertificateFacts>& facts) {
   return !facts || facts->expires <= system_clock::now();
 }
 
 }  // namespace
 
-bool is_due_for_renewal(const std::string& certificate, const v1::Settings& settings) {
-  const auto facts = security::inspect(certificate);
+bool is_due_for_renewal(const std::optional<security::CertificateFacts>& facts, const v1::Settings& settings) {
   if (!facts) return true;
   const std::chrono::milliseconds wanted(settings.certificate_lifetime_ms());
   const std::chrono::milliseconds life = std::min<std::chrono::milliseconds>(facts->expires - facts->issued, wanted);
   return facts->issued + life / 3 <= system_clock::now();
 }
 
-void note_expiry(const std::string& certificate) {
-  const auto facts = security::inspect(certificate);
+void note_expiry(const std::optional<security::CertificateFacts>& facts) {
   if (!facts || facts->expires > system_clock::now()) return;
   spdlog::warn("this node's certificate expired at {:%F %T} UTC; it is being renewed",
                fmt::gmtime(facts->expires.time_since_epoch().count()));
@@ -53,7 +50,7 @@ std::expected<void, std::string> Enrolment::join() {
   const bool has_credential = !self.credential().key.empty();
   const bool is_new = parts_.token && security::fingerprint(parts_.token->secret) != self.identity().token();
   if (has_credential && !is_new) {
-    if (self.identity().role() == v1::ROLE_WORKER) note_expiry(self.credential().certificate);
+    if (self.identity().role() == v1::ROLE_WORKER) note_expiry(self.certificate());
     return {};
   }
   if (!parts_.token) return std::unexpected("this node's credential is lost; start it with --join and a token");
@@ -90,8 +87,8 @@ entity::Duration Enrolment::maintain() {
   const security::Credential credential = self.credential();
   // A coordinator certifies its own key, so that it needs no quorum.
   const bool is_worker = self.identity().role() == v1::ROLE_WORKER;
-  const bool renews = is_worker && is_due_for_renewal(credential.certificate, self.settings());
-  if (!renews && !doubted_by && !has_expired(credential.certificate)) return 1s;
+  const bool renews = is_worker && is_due_for_renewal(self.certificate(), self.settings());
+  if (!renews && !doubted_by && !has_expired(self.certificate())) return 1s;
 
   const std::string first = doubted_by.value_or("");
   auto enrolled = enrol(renews ? security::generate_key() : credential.key, credential.key, false, first);
@@ -180,7 +177,7 @@ std::expected<void, Refusal> Enrolment::accept(const v1::Enrolled& enrolled, con
   }
   // Asking only to be sure must not break the node's connections.
   const security::Credential held = self.credential();
-  if (key != held.key || has_expired(held.certificate)) self.accept({enrolled.certificate(), key});
+  if (key != held.key || has_expired(self.certificate())) self.accept({enrolled.certificate(), key});
   // Last, so that a join that is cut short is made again.
   if (with_token) {
     self.amend_identity(

@@ -16,9 +16,9 @@ inline std::chrono::seconds certificate_lifetime(const v1::Settings& settings) {
   return std::chrono::seconds(settings.certificate_lifetime_ms() / 1000);
 }
 // Whether a certificate is missing or past a third of its life.
-bool is_due_for_renewal(const std::string& certificate, const v1::Settings& settings);
+bool is_due_for_renewal(const std::optional<security::CertificateFacts>& facts, const v1::Settings& settings);
 // Logs it, if the certificate has expired.
-void note_expiry(const std::string& certificate);
+void note_expiry(const std::optional<security::CertificateFacts>& facts);
 
 // Gets a node its credential, and keeps it good: it joins, renews, and asks again when a coordinator rejects it. One
 // thread does all of that, so however many links are rejected at once, the cluster is asked once.

@@ -13,6 +13,13 @@ inline bool interoperates(uint32_t protocol) {
   return protocol > 0 && protocol + 1 >= kProtocol && protocol <= kProtocol + 1;
 }
 
+// Refuses a message that is damaged or of an unknown type.
+inline entity::Reply unpack_received(const v1::Packed& packed) try {
+  return entity::unpack(packed);
+} catch (const std::runtime_error& error) {
+  return entity::refusal(entity::Refusal::Code::invalid, error.what());
+}
+
 // One end of the connection between a node and a coordinator. No call blocks. Safe to call from any thread.
 class Line {
  public:

@@ -1,5 +1,7 @@
 #include "actors/node/membership.hpp"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "storage/file.hpp"
@@ -23,6 +25,8 @@ M read_if_there(const std::filesystem::path& directory, const char* name) {
 
 }  // namespace
 
+bool is_node_name(std::string_view text) { return RE2::FullMatch(text, R"([\w.-]{1,63})"); }
+
 Membership::Membership(std::filesystem::path directory)
     : directory_(std::move(directory)),
       identity_(read_if_there<v1::NodeIdentity>(directory_, kIdentityFile)),
@@ -30,6 +34,7 @@ Membership::Membership(std::filesystem::path directory)
       others_(std::make_shared<Contacts>()) {
   const auto stored = read_if_there<v1::NodeCredential>(directory_, kCredentialFile);
   credential_ = {stored.certificate(), stored.key()};
+  if (!credential_.certificate.empty()) certificate_ = security::inspect(credential_.certificate);
   connect([](const Contact&) { return false; });
 }
 
@@ -40,6 +45,16 @@ void Membership::store(const char* file, std::string_view content) const {
 v1::NodeIdentity Membership::identity() const {
   const std::scoped_lock lock(mutex_);
   return identity_;
+}
+
+std::string Membership::name() const {
+  const std::scoped_lock lock(mutex_);
+  return identity_.name();
+}
+
+std::optional<security::CertificateFacts> Membership::certificate() const {
+  const std::scoped_lock lock(mutex_);
+  return certificate_;
 }
 
 void Membership::amend_identity(const std::function<void(v1::NodeIdentity&)>& amend) {
@@ -62,9 +77,9 @@ void Membership::accept(const security::Credential& credential) {
   stored.set_certificate(credential.certificate);
   stored.set_key(credential.key);
   store(kCredentialFile, stored.SerializeAsString());
-  {
-    const std::scoped_lock lock(mutex_);
-    credential_ = credential;
+  auto facts = security::inspect(credential.certificate);
+{ const std::scoped_lock lock(mutex_); credential_ = credential;
+ certificate_ = std::move(facts);
   }
   connect([](const Contact&) { return false; });
 }

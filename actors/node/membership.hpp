@@ -11,6 +11,8 @@
 
 namespace troupe::actors {
 
+bool is_node_name(std::string_view text);
+
 // What a node is to its cluster, as it keeps it in files of its data directory: its identity, its one credential and its
 // view of the cluster. From those follow its connections to the other coordinators, which all its parts share.
 // Safe to call from any thread. A file that cannot be read or written throws.
@@ -32,10 +34,12 @@ class Membership {
   void on_change(std::function<void()> notice) { notices_.push_back(std::move(notice)); }
 
   v1::NodeIdentity identity() const;
-  std::string name() const { return identity().name(); }
+  std::string name() const;
   void amend_identity(const std::function<void(v1::NodeIdentity&)>& amend);
 
   security::Credential credential() const;
+  // Nothing while it has none.
+  std::optional<security::CertificateFacts> certificate() const;
   void accept(const security::Credential& credential);
 
   std::shared_ptr<const v1::ClusterView> view() const;
@@ -62,6 +66,7 @@ class Membership {
   mutable std::mutex mutex_;
   v1::NodeIdentity identity_;
   security::Credential credential_;
+  std::optional<security::CertificateFacts> certificate_;
   std::shared_ptr<const v1::ClusterView> view_;
   std::shared_ptr<const Contacts> others_;
   bool closed_ = false;

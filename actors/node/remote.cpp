@@ -57,12 +57,6 @@ entity::Refusal to_refusal(const grpc::Status& status) {
   return {known == kStatusCodes.end() ? Code::unavailable : known->first, status.error_message()};
 }
 
-entity::Reply unpack_received(const v1::Packed& packed) try {
-  return entity::unpack(packed);
-} catch (const std::runtime_error& error) {
-  return entity::refusal(Code::invalid, error.what());
-}
-
 class Remote::Connection {
  public:
   // A call that can be broken off while this lives.

@@ -13,7 +13,6 @@ namespace troupe::actors {
 
 grpc::Status to_status(const entity::Refusal& refusal);
 entity::Refusal to_refusal(const grpc::Status& status);
-entity::Reply unpack_received(const v1::Packed& packed);
 
 // A line on either end of a gRPC stream. It keeps itself until gRPC is done with it.
 template <class Reactor>

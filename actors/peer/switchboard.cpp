@@ -7,8 +7,7 @@
 
 #include "actors/addresses.hpp"
 #include "actors/node/desk.hpp"
-#include "proto/link.pb.h"
-#include "runtime/entity/inspection.hpp"
+#include "actors/peer/roster.hpp"
 
 namespace troupe::actors {
 namespace {
@@ -148,16 +147,19 @@ void Switchboard::transmit(entity::Body frame) {
   line->send(std::move(frame));
 }
 
-void Switchboard::begin_term() { tell_peers(true); }
+// A peer whose admission is still on its way is not in the roster yet.
+void Switchboard::begin_term() {
+  tell_peers(true);
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [name, attachment] : attached_) tell_peer(name, false);
+}
 
 void Switchboard::tell_peers(bool new_leader) {
-  for (const Address& peer : entity::list_entities(parts_.store, peer_address("").text(), "", SIZE_MAX)) {
-    const auto state = entity::stored_state<v1::PeerState>(parts_.store, peer);
-    if (!state || state->standing() == v1::PeerState::FORGOTTEN) continue;
+  for (const auto& [name, state] : read_roster(parts_.store)) {
     const std::scoped_lock lock(mutex_);
-    const auto found = attached_.find(peer.id());
+    const auto found = attached_.find(name);
     const uint64_t connection = found == attached_.end() ? 0 : found->second->number;
-    if (new_leader || connection != state->connection()) tell_peer(std::string(peer.id()), new_leader);
+    if (new_leader || connection != state.connection()) tell_peer(name, new_leader);
   }
 }
 
@@ -251,7 +253,7 @@ void Switchboard::settle(const Attachment& attachment, const v1::LinkAnswer& ans
   if (found == calls_.end() || found->second.attachment != &attachment) return;
   const Respond respond = std::move(calls_.extract(found).mapped().respond);
   lock.unlock();
-  if (answer.has_response()) return respond(Desk::guarded([&] { return entity::unpack(answer.response()); }));
+  if (answer.has_response()) return respond(unpack_received(answer.response()));
   respond(refusal(answer.not_found() ? Refusal::Code::not_found : Refusal::Code::refused, answer.refusal()));
 }
 

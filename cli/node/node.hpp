@@ -36,9 +36,9 @@ struct RestoreOptions {
   std::string name;
 };
 
-// Each of these returns the exit code.
-int restore_node(const RestoreOptions& options);
-int revive_node(const std::filesystem::path& data_dir);
+// Each makes a stopped node the only coordinator of a new incarnation, or throws with the reason.
+void restore_node(const RestoreOptions& options);
+void revive_node(const std::filesystem::path& data_dir);
 
 struct EmbeddedOptions {
   std::optional<uint32_t> slots;

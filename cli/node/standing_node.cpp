@@ -1,39 +1,35 @@
 // `troupe node`.
-#include <grpcpp/server.h>
-#include <grpcpp/server_builder.h>
+#include <fmt/ranges.h>
+#include <grpc/support/log.h>
 #include <re2/re2.h>
+#include <spdlog/sinks/ringbuffer_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <csignal>
+#include <future>
 
-#include "actors/api/grpc_service.hpp"
+#include "actors/node/enrolment.hpp"
 #include "cli/node/assembly.hpp"
-#include "cli/node/identity.hpp"
-#include "cli/node/node.hpp"
-#include "formats/text.hpp"
+#include "cli/node/configuration.hpp"
+#include "cli/node/host.hpp"
+#include "cli/node/origins.hpp"
 #include "runtime/entity/crash_witness.hpp"
-#include "runtime/security/profile.hpp"
-#include "runtime/transport/server.hpp"
+#include "runtime/security/keys.hpp"
 #include "storage/data_directory.hpp"
 
 namespace troupe::cli {
 namespace {
 
-constexpr unsigned kShutdownDeadlineSeconds = 30;
+using namespace std::chrono_literals;
+using actors::Desk;
+using LogRing = spdlog::sinks::ringbuffer_sink_mt;
 
-v1::Capacity node_capacity(const NodeOptions& options) {
-  v1::Capacity capacity;
-  capacity.set_slots(options.slots.value_or(default_slots()));
-  for (const std::string_view label :
-       {std::string_view("self-hosted"), std::string_view("linux"), actors::kRunnerArch}) {
-    capacity.add_labels(formats::fold_case(label));
-  }
-  for (const std::string& label : options.labels) capacity.add_labels(formats::fold_case(label));
-  return capacity;
-}
+constexpr size_t kLogLinesKept = 1000;
+// Without a quorum a node never becomes ready, and must serve all the same.
+constexpr auto kReadinessPatience = 3s;
+constexpr auto kFirstReadinessPatience = 20s;
 
 // Jobs find the host's tools, and inherit nothing else.
 actors::Environment clean_environment() {
@@ -41,93 +37,275 @@ actors::Environment clean_environment() {
   return {{"PATH", path != nullptr ? path : "/usr/local/bin:/usr/bin:/bin"}, {"LANG", "C.UTF-8"}};
 }
 
-std::vector<std::string> client_addresses(const std::string& host, int port) {
-  const auto at = [&](std::string_view name) { return fmt::format("{}:{}", name, port); };
-  if (host == "0.0.0.0" || host == "[::]") return {at(host_name()), at("127.0.0.1")};
-  return {at(host)};
+bool is_wildcard(const std::string& host) { return host == "0.0.0.0" || host == "[::]"; }
+
+class StopSignals {
+ public:
+  // Before any thread starts.
+  StopSignals() {
+    sigemptyset(&signals_);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals_, signal);
+    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+    std::signal(SIGPIPE, SIG_IGN);
+  }
+
+  // Not positive if none came.
+  int await(std::chrono::milliseconds patience) const {
+    const timespec span{patience / 1s, std::chrono::nanoseconds(patience % 1s).count()};
+    return sigtimedwait(&signals_, nullptr, &span);
+  }
+
+ private:
+  sigset_t signals_{};
+};
+
+struct Invocation {
+  const NodeOptions& options;
+  Configuration& configuration;
+  std::optional<Endpoint> endpoint;
+  std::optional<security::JoinToken> token;
+  std::shared_ptr<LogRing> log;
+};
+
+class StandingNode {
+ public:
+  StandingNode(Invocation invocation, storage::DataDirectory directory)
+      : invocation_(std::move(invocation)),
+        directory_(std::move(directory)),
+        membership_(directory_.path()),
+        enrolment_({membership_, invocation_.token, own_address(), !invocation_.options.name.empty(),
+                    [this] { return hints(); },
+                    [this](const std::string& why) { fail("the cluster refuses this node, so it stops: " + why); }}) {}
+
+  int serve() {
+    const bool is_new = membership_.identity().role() == v1::ROLE_UNSPECIFIED;
+    enter_cluster();
+    assemble();
+
+    const auto impatient_at = std::chrono::steady_clock::now() + (is_new ? kFirstReadinessPatience : kReadinessPatience);
+    for (int signal = 0; signal != SIGINT && signal != SIGTERM; signal = signals_.await(announced_ ? 1h : 2ms)) {
+      if (signal == SIGHUP) reload();
+      if (!announced_ && (is_ready() || std::chrono::steady_clock::now() > impatient_at)) announce();
+    }
+    return shut_down();
+  }
+
+ private:
+  std::string own_address() const {
+    const auto& endpoint = invocation_.endpoint;
+    return endpoint && endpoint->port != 0 ? fmt::format("{}:{}", endpoint->advertised_host, endpoint->port) : "";
+  }
+
+  std::vector<std::string> hints() const {
+    const v1::NodeConfig config = invocation_.configuration.current();
+    return {config.coordinators().begin(), config.coordinators().end()};
+  }
+
+  void fail(const std::string& why) {
+    if (failed_.exchange(true)) return;
+    spdlog::critical("{}", why);
+    ::kill(::getpid(), SIGTERM);
+  }
+
+  void enter_cluster() {
+    const bool has_tried_to_join = membership_.identity().joins();
+    establish_identity(membership_, directory_.path(), invocation_.options.name);
+    if (membership_.identity().role() == v1::ROLE_UNSPECIFIED && !invocation_.token) {
+      if (has_tried_to_join) throw std::runtime_error("this node has not joined yet; give --join, or an empty directory");
+      if (!invocation_.endpoint) throw std::runtime_error("a node that founds a cluster needs --listen");
+      return found(membership_, directory_.path());
+    }
+    if (membership_.identity().role() == v1::ROLE_UNSPECIFIED && !has_tried_to_join) {
+      membership_.amend_identity([](v1::NodeIdentity& identity) { identity.set_joins(true); });
+    }
+    auto joining = std::async(std::launch::async, [this] { return enrolment_.join(); });
+    while (joining.wait_for(20ms) != std::future_status::ready) {
+      if (const int signal = signals_.await(0ms); signal == SIGINT || signal == SIGTERM) std::_Exit(1);
+    }
+    if (const auto joined = joining.get(); !joined) throw std::runtime_error(joined.error());
+  }
+
+  void assemble() {
+    const bool coordinates = membership_.identity().role() == v1::ROLE_COORDINATOR;
+    if (coordinates && !invocation_.endpoint) throw std::runtime_error("this node is a coordinator, and needs --listen");
+    const auto store_failed = [this](const std::string& error) {
+      fail("cannot write the journal, so the node stops; jobs go on, and nothing acknowledged is lost: " + error);
+    };
+    assembly_.emplace(membership_,
+                      Assembly::Settings{.directory = directory_.path(),
+                                         .lifetime = storage::Lifetime::durable,
+                                         .isolation = keeper::Isolation::namespaces,
+                                         .environment = clean_environment(),
+                                         .suspect = entity::CrashWitness::install(directory_.path() / "crashed-in"),
+                                         .cluster_store = coordinates ? open_cluster_store(membership_, directory_.path()) : nullptr,
+                                         .etcd = invocation_.configuration.current().etcd(),
+                                         .endpoint = invocation_.endpoint,
+                                         .doubt = std::bind_front(&actors::Enrolment::doubt, &enrolment_),
+                                         .failed = store_failed});
+    Desk& desk = assembly_->worker().desk();
+    desk.add_blocking<v1::ReloadConfigRequest>(Desk::For::coordinators, Desk::At::here,
+                                               [this](const auto&, const auto&) { return entity::make_body(reload()); });
+    desk.add_blocking<v1::CollectLogsRequest>(Desk::For::coordinators, Desk::At::here,
+                                              [this](const auto&, const auto&) { return entity::make_body(collect_logs()); });
+    membership_.on_change([this] { publish_profile(); });
+    assembly_->start(invocation_.configuration.capacity());
+    enrolment_.start();
+  }
+
+  bool is_ready() {
+    const Coordinator* coordinator = assembly_->coordinator();
+    return assembly_->worker().is_linked() && (coordinator == nullptr || coordinator->is_ready());
+  }
+
+  void announce() {
+    const bool linked = is_ready();
+    announced_ = true;
+    const bool has_profile = publish_profile();
+    std::string news = "node " + membership_.name() + " is ready";
+    if (const Coordinator* coordinator = assembly_->coordinator()) {
+      news += fmt::format(" on {}:{}", invocation_.endpoint->host, coordinator->server().port());
+    }
+    if (!linked) news += ", but has yet to reach a leader";
+    if (has_profile) news += "; to use it: export TROUPE_PROFILE=" + profile_file().string();
+    spdlog::info("{}", news);
+  }
+
+  std::filesystem::path profile_file() const { return directory_.path() / "admin.profile"; }
+
+  // It is written again whenever the coordinators or the authority change.
+  bool publish_profile() {
+    const std::scoped_lock lock(mutex_);
+    const std::string key = membership_.identity().admin_key();
+    if (!announced_ || stopping_ || key.empty() || assembly_->coordinator() == nullptr) return false;
+    const Coordinator& coordinator = *assembly_->coordinator();
+    const auto view = membership_.view();
+    security::Profile profile{{coordinator.report().addresses().api()}, view->authority()};
+    if (is_wildcard(invocation_.endpoint->host)) profile.addresses.push_back(fmt::format("127.0.0.1:{}", coordinator.server().port()));
+    for (const v1::Member& member : view->members()) {
+      const std::string& address = member.addresses().api();
+      if (member.name() != membership_.name() && !address.empty()) profile.addresses.push_back(address);
+    }
+    const std::string outline = security::encode(profile);
+    if (outline == published_) return true;
+    const std::optional<std::string> certificate = coordinator.certify_admin(security::public_key_of(key));
+    if (!certificate) return false;
+    profile.credential = {*certificate, key};
+    storage::replace_file(profile_file(), security::encode(profile));
+    published_ = outline;
+    return true;
+  }
+
+  v1::ConfigReload reload() {
+    const std::scoped_lock lock(reloading_);
+    v1::ConfigReload result = invocation_.configuration.load();
+    if (!result.errors().empty()) {
+      spdlog::error("the config is not reloaded: {}", fmt::join(result.errors(), "; "));
+      return result;
+    }
+    assembly_->worker().set_capacity(invocation_.configuration.capacity());
+    spdlog::info("the config is reloaded; changed: [{}]; needs a restart: [{}]", fmt::join(result.changed(), ", "),
+                 fmt::join(result.needs_restart(), ", "));
+    return result;
+  }
+
+  v1::NodeLogs collect_logs() {
+    v1::NodeLogs logs;
+    const auto add = [&](const char* name, std::string content) {
+      v1::NodeLogs::File& file = *logs.add_files();
+      file.set_name(name);
+      file.set_content(std::move(content));
+    };
+    add("node.log", fmt::to_string(fmt::join(invocation_.log->last_formatted(), "")));
+    add("heartbeat.txt", assembly_->worker().heartbeat().DebugString());
+    add("config.txt", invocation_.configuration.current().DebugString());
+    add("cluster.txt", membership_.view()->DebugString());
+    if (const Coordinator* coordinator = assembly_->coordinator()) add("etcd.log", coordinator->etcd_log());
+    return logs;
+  }
+
+  // One deadline bounds all stages, and a stage that overruns it is not waited for.
+  int shut_down() {
+    spdlog::info("stopping; running jobs go on under the keeper");
+    std::vector<std::string> finished;
+    const auto note = [&](std::string_view stage) {
+      const std::scoped_lock lock(mutex_);
+      stopping_ = true;
+      finished.emplace_back(stage);
+    };
+    auto stopping = std::async(std::launch::async, [&] {
+      assembly_->stop(note);
+      enrolment_.stop();
+      assembly_.reset();
+      note("closing");
+    });
+    const std::chrono::milliseconds deadline(invocation_.configuration.current().shutdown_deadline_ms());
+    if (stopping.wait_for(deadline) != std::future_status::ready) {
+      const std::scoped_lock lock(mutex_);
+      spdlog::critical("the shutdown deadline has passed; stages finished: [{}]", fmt::join(finished, ", "));
+      std::_Exit(1);
+    }
+    spdlog::info("stopped; stages finished: [{}]", fmt::join(finished, ", "));
+    return failed_ ? 1 : 0;
+  }
+
+  const StopSignals signals_;
+  const Invocation invocation_;
+  const storage::DataDirectory directory_;
+  std::atomic<bool> failed_ = false;
+  std::atomic<bool> announced_ = false;
+  std::mutex reloading_;
+  std::mutex mutex_;
+  bool stopping_ = false;
+  std::string published_;
+  actors::Membership membership_;
+  actors::Enrolment enrolment_;
+  std::optional<Assembly> assembly_;
+};
+
+std::shared_ptr<LogRing> start_logging() {
+  auto ring = std::make_shared<LogRing>(kLogLinesKept);
+  spdlog::set_default_logger(std::make_shared<spdlog::logger>(
+      "node", spdlog::sinks_init_list{std::make_shared<spdlog::sinks::stderr_sink_mt>(), ring}));
+  spdlog::set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
+  // What gRPC would log, a failed call reports.
+  gpr_set_log_function([](gpr_log_func_args* entry) { spdlog::debug("gRPC: {}", entry->message); });
+  return ring;
 }
 
-sigset_t hold_stop_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, signal);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  return signals;
-}
-
-int serve_node(const NodeOptions& options, const std::string& host) {
-  const sigset_t stop_signals = hold_stop_signals();
-  std::signal(SIGPIPE, SIG_IGN);
-  gather_wakeups();
-  const auto directory = storage::DataDirectory::claim(options.data_dir);
-  if (!directory) throw std::runtime_error(directory.error());
-  const Identity identity = establish_identity(directory->path(), options.name);
-
-  std::atomic<bool> failed = false;
-  Assembly assembly({.directory = directory->path(),
-                     .lifetime = storage::Lifetime::durable,
-                     .isolation = keeper::Isolation::namespaces,
-                     .worker = {identity.name, clean_environment()},
-                     .capacity = node_capacity(options),
-                     .suspect = entity::CrashWitness::install(directory->path() / "crashed-in"),
-                     .failed = [&](const std::string& error) {
-                       spdlog::critical(
-                           "cannot write the journal, so the node stops; jobs go on, and nothing "
-                           "acknowledged is lost: {}",
-                           error);
-                       failed = true;
-                       ::kill(::getpid(), SIGTERM);
-                     }});
-
-  const auto service = actors::make_grpc_service(assembly.admin(), actors::Callers::admins);
-  const std::string bare_host = host.starts_with('[') ? host.substr(1, host.size() - 2) : host;
-  const security::Credential credential = security::issue_node(identity.authority, identity.name, bare_host);
-  int port = 0;
-  grpc::ServerBuilder builder;
-  transport::configure_server(builder);
-  builder.AddListeningPort(options.listen, transport::server_credentials(identity.authority.certificate, credential),
-                           &port);
-  const std::unique_ptr<grpc::Server> server = builder.RegisterService(service.get()).BuildAndStart();
-  if (!server)
-    throw std::runtime_error(fmt::format("cannot listen on {}; is it in use, or not this host's?", options.listen));
-
-  const std::filesystem::path profile = directory->path() / "admin.profile";
-  storage::replace_file(profile, security::encode({client_addresses(host, port), identity.authority.certificate,
-                                                   security::issue_admin(identity.authority)}));
-  spdlog::info("node {} is ready on {}:{}; to use it: export TROUPE_PROFILE={}", identity.name, host, port,
-               profile.string());
-
-  int signal = 0;
-  sigwait(&stop_signals, &signal);
-  ::alarm(kShutdownDeadlineSeconds);
-  spdlog::info("stopping; running jobs go on under the keeper");
-  assembly.stop();
-  server->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(200));
-  return failed ? 1 : 0;
+std::expected<Invocation, std::string> read_invocation(const NodeOptions& options, Configuration& configuration) {
+  Invocation invocation{options, configuration, {}, {}, start_logging()};
+  if (const v1::ConfigReload loaded = configuration.load(); !loaded.errors().empty()) {
+    return std::unexpected(fmt::to_string(fmt::join(loaded.errors(), "\n")));
+  }
+  if (!options.name.empty() && !actors::is_node_name(options.name)) return std::unexpected(fmt::format("troupe: {}", kNameRule));
+  if (!options.listen.empty()) {
+    Endpoint& endpoint = invocation.endpoint.emplace();
+    if (!RE2::FullMatch(options.listen, R"((\[[0-9A-Fa-f:.]+\]|[\w.-]+):(\d+))", &endpoint.host, &endpoint.port)) {
+      return std::unexpected("troupe: --listen takes HOST:PORT, such as 127.0.0.1:7400");
+    }
+    endpoint.advertised_host = configuration.current().advertise();
+    if (endpoint.advertised_host.empty()) endpoint.advertised_host = is_wildcard(endpoint.host) ? host_name() : endpoint.host;
+  }
+  if (options.join.empty()) return invocation;
+  auto token = security::decode_token(options.join);
+  if (!token) return std::unexpected("troupe: --join: " + token.error());
+  invocation.token = *std::move(token);
+  return invocation;
 }
 
 }  // namespace
 
 int run_node(const NodeOptions& options) {
-  std::string host;
-  uint16_t port = 0;
-  if (!RE2::FullMatch(options.listen, R"((\[[0-9A-Fa-f:.]+\]|[\w.-]+):(\d+))", &host, &port)) {
-    fmt::print(stderr, "troupe: --listen takes HOST:PORT, such as 127.0.0.1:7400\n");
+  Configuration configuration(options);
+  auto invocation = read_invocation(options, configuration);
+  if (!invocation) {
+    fmt::print(stderr, "{}\n", invocation.error());
     return 2;
   }
-  if (!RE2::FullMatch(options.name, R"([\w.-]{0,63})")) {
-    fmt::print(stderr, "troupe: --name takes up to 63 letters, digits, dots, dashes and underscores\n");
-    return 2;
-  }
-
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("node"));
-  spdlog::set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
-  try {
-    return serve_node(options, host);
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "troupe: {}\n", error.what());
-    return 1;
-  }
+  prepare_process();
+  auto directory = storage::DataDirectory::claim(options.data_dir);
+  if (!directory) throw std::runtime_error(directory.error());
+  return StandingNode(*std::move(invocation), *std::move(directory)).serve();
 }
 
 }  // namespace troupe::cli

@@ -50,7 +50,7 @@ std::string target_of(const std::vector<std::string>& addresses) {
 // While no thread waits in gRPC, as when a pager holds up a command's output, only this poll reads the answers to
 // pings. Its default of 5 s is too late for them. gRPC takes it from the environment, which is safe to change before
 // `main`.
-[[gnu::constructor]] void poll_in_time_for_pings() { setenv("GRPC_CLIENT_CHANNEL_BACKUP_POLL_INTERVAL_MS", "500", 1); }
+[[gnu::constructor]] void poll_in_time_for_pings() { setenv(kPollIntervalVariable, "500", 1); }
 
 grpc::ChannelArguments channel_arguments(bool has_alternatives) {
   grpc::ChannelArguments arguments;

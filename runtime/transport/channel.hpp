@@ -11,6 +11,9 @@ class Channel;
 
 namespace troupe::transport {
 
+// A setting of gRPC's that this library puts into the process's environment.
+inline constexpr const char* kPollIntervalVariable = "GRPC_CLIENT_CHANNEL_BACKUP_POLL_INTERVAL_MS";
+
 // A channel to the first of the profile's addresses that answers, over TLS 1.3 and never through a proxy. It trusts
 // only the profile's authority. Host names are resolved now; the connection is made by the first call, and made again
 // within a fraction of a second of the server's return. No other channel shares it. An address that is silent
