@@ -39,7 +39,8 @@ std::expected<void, std::string> seat_founder(storage::Store& store, entity::Ame
   v1::AdmitPeer admission;
   admission.set_role(v1::ROLE_COORDINATOR);
   amendment.send(peer_address(founder.name), admission);
-  return amendment.apply().and_then([&] { return journal::Replica::found(store, storage::kFormatVersion); });
+  if (auto amended = amendment.apply(); !amended) return amended;
+  return journal::Replica::found(store, storage::kFormatVersion);
 }
 
 }  // namespace
