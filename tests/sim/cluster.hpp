@@ -1,72 +1,75 @@
 #pragma once
 
-#include <map>
+#include <deque>
 #include <string>
-#include <vector>
 
-#include "proto/admin.pb.h"
-#include "proto/run.pb.h"
+#include "proto/settings.pb.h"
 #include "storage/blob_store.hpp"
-#include "storage/temporary_directory.hpp"
-#include "tests/sim/fake_keeper.hpp"
+#include "tests/sim/network.hpp"
+#include "tests/sim/quorum.hpp"
 
 namespace troupe::sim {
 
-// How often, for each step of the simulation or each frame, something goes wrong.
-struct Faults {
-  double crash = 0;
-  double failed_commit = 0;
-  double lost_frame = 0;
-  double repeated_frame = 0;
-  double late_frame = 0;
+using namespace std::chrono_literals;
+
+struct Setup {
+  uint64_t seed = 1;
+  size_t coordinators = 1;  // c1, c2 and so on.
+  size_t workers = 1;       // w1, w2 and so on.
+  uint32_t slots = 1;
+  v1::Settings settings;
+  // Changes a kind before it is used, so that a test can break a handler.
+  std::function<void(entity::Kind&)> tamper;
 };
 
-// A coordinator and a worker with their real entities, a faulty wire between them, and a fake keeper.
+// A whole cluster on one thread and on virtual time: the real entities, kernels and replicas, with a simulated network,
+// shared log, disks and keepers. A broken rule throws a Violation.
 class Cluster {
  public:
-  // Changes a kind before it is used, so that a test can break a handler.
-  using Tamper = std::function<void(entity::Kind&)>;
+  // The chance of each, for every turn or commit of a node, and for every answer.
+  struct Faults {
+    double crash = 0;
+    double failed_commit = 0;
+    double lost_reply = 0;
+  };
 
-  Cluster(uint64_t seed, uint32_t slots, const Tamper& tamper = nullptr);
+  // Founds it. The other nodes run, and have yet to join.
+  explicit Cluster(Setup setup);
 
   // Does one thing, or lets time pass until something can be done or `limit` is reached.
-  void step(entity::Duration limit = entity::Duration::max());
-  void run_for(entity::Duration duration);
+  void step(Duration limit = Duration::max());
+  void run_for(Duration duration);
+  void run_until(const std::function<bool()>& done, Duration limit, std::string_view what);
 
-  // Asks until an answer comes, as a client does.
-  entity::Reply call(const entity::Address& to, const entity::Body& request, const std::string& id = "");
+  // Begins the next incarnation on a copy of `store`, which was that of `founder`. The former coordinators go on.
+  void reincarnate(const std::string& founder, const MemoryStore& store);
 
-  std::string submit(const std::string& workflow);
-  void cancel(const std::string& run, bool force = false);
-  entity::Reply rerun(const std::string& run, bool all = false);
-  // With all its jobs.
-  v1::GetRunResponse status(const std::string& run);
-  // Throws if the run takes more than a day.
-  v1::GetRunResponse wait(const std::string& run);
-  std::string scheduler_reason(const v1::Job& job);
+  Quorum& quorum() { return quorums_.back(); }
+  // Waits for one.
+  Coordinator& leader();
+  Worker& worker(size_t number = 1) { return workers.at(number - 1); }
+  static storage::BlobStore& blobs();
 
-  void set_capacity(v1::Capacity capacity);
-  void restart(Machine& machine);
-
+  const Setup setup;
   World world;
-  Machine coordinator;
-  Machine worker;
-  FakeKeeper keeper;
+  Witness witness;
+  Network network;
+  std::deque<Worker> workers;
   Faults faults;
+  std::function<void()> after_turn;
 
  private:
-  bool carry_frame(Machine& from, Machine& to, const entity::Address& end);
-  bool work(Machine& machine);
+  Kinds tampered(std::vector<entity::Kind> kinds) const;
+  Coordinator& add_quorum(const std::string& founder);
+  void work(Node& node);
+  void tend();
 
-  storage::TemporaryDirectory directory_{"troupe-sim-"};
-  storage::BlobStore blobs_{directory_.path()};
-  entity::Effects run_effects_;
-  v1::Capacity capacity_;
-  uint64_t requests_ = 0;
+  entity::Effects effects_;
+  std::deque<Quorum> quorums_;
+  std::vector<Node*> nodes_;
 };
 
-// Each job's status word, by its name.
-std::map<std::string, std::string> statuses(const v1::GetRunResponse& run);
-const v1::Job& job_named(const v1::GetRunResponse& run, const std::string& name);
+// That of a simulated node.
+inline std::string instance_key(const std::string& node) { return "the instance key of " + node; }
 
 }  // namespace troupe::sim

@@ -50,10 +50,13 @@ class MemoryStore final : public storage::Store {
   // Becomes a synced checkpoint of `source`.
   void replace_with(const MemoryStore& source) {
     contents_ = source.contents_;
+    digest_ = source.digest_;
     undo_.clear();
   }
 
   const Contents& contents() const { return contents_; }
+  // Equal for equal contents.
+  size_t digest() const { return digest_; }
   size_t unsynced() const { return undo_.size(); }
 
   bool full = false;  // Every write fails and changes nothing.
@@ -62,7 +65,9 @@ class MemoryStore final : public storage::Store {
  private:
   void change(const storage::Writes& writes) {
     for (const auto& [key, value] : writes) {
+      if (const auto former = contents_.find(key); former != contents_.end()) toggle(key, former->second);
       if (value) {
+        toggle(key, *value);
         contents_.insert_or_assign(key, *value);
       } else {
         contents_.erase(key);
@@ -70,7 +75,13 @@ class MemoryStore final : public storage::Store {
     }
   }
 
+  void toggle(std::string_view key, std::string_view value) {
+    const std::hash<std::string_view> hash;
+    digest_ ^= hash(key) * (hash(value) | 1);
+  }
+
   Contents contents_;
+  size_t digest_ = 0;
   std::vector<storage::Writes> undo_;  // For each unsynced write, oldest first.
 };
 

@@ -3,30 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
-#include <ranges>
 
-#include "tests/sim/cluster.hpp"
+#include "tests/sim/simulation.hpp"
+#include "workflows.hpp"
 
 namespace troupe::sim {
 namespace {
-
-using namespace std::chrono_literals;
-using Words = std::map<std::string, std::string>;
-
-std::string job(std::string_view id, std::string_view script, std::string_view more = "") {
-  return fmt::format("  {}: {{runs-on: linux, steps: [run: \"{}\"], {}}}\n", id, script, more);
-}
-
-std::string workflow(const std::string& jobs, std::string_view header = "") {
-  return fmt::format("on: push\n{}\njobs:\n{}", header, jobs);
-}
-
-std::string numbers(int count) {
-  std::vector<int> all(count);
-  std::iota(all.begin(), all.end(), 1);
-  return fmt::format("[{}]", fmt::join(all, ","));
-}
 
 TEST_CASE("status functions see the results of all ancestors") {
   const std::map<std::string, std::array<const char*, 4>> table{
@@ -39,7 +21,7 @@ TEST_CASE("status functions see the results of all ancestors") {
   };
   for (const auto& row : table) {
     INFO(row.first);
-    Cluster cluster(1, 4);
+    Simulation cluster({.slots = 4});
     Words got = statuses(cluster.wait(cluster.submit(workflow(
         row.first + job("plain", "ok", "needs: a") + job("failure", "ok", "needs: a, if: 'failure()'") +
         job("always", "ok", "needs: a, if: 'always()'") + job("live", "ok", "needs: a, if: '!cancelled()'")))));
@@ -51,7 +33,7 @@ TEST_CASE("status functions see the results of all ancestors") {
 }
 
 TEST_CASE("a skip reaches past an always() job, and the reason names where it began") {
-  Cluster cluster(1, 4);
+  Simulation cluster({.slots = 4});
   const auto run = cluster.wait(cluster.submit(workflow(
       job("a", "ok", "if: false") + job("b", "ok", "needs: a, if: \"always() && needs.a.result == 'skipped'\"") +
       job("c", "ok", "needs: b"))));
@@ -61,7 +43,7 @@ TEST_CASE("a skip reaches past an always() job, and the reason names where it be
 }
 
 TEST_CASE("an if that cannot be evaluated fails its job with the position, and dependants resolve") {
-  Cluster cluster(1, 4);
+  Simulation cluster({.slots = 4});
   const auto run = cluster.wait(
       cluster.submit(workflow(job("a", "ok", "if: \"fromJSON('{')\"") + job("b", "ok", "needs: a, if: 'failure()'"))));
   CHECK(statuses(run) == Words{{"a", "failure"}, {"b", "success"}});
@@ -69,7 +51,7 @@ TEST_CASE("an if that cannot be evaluated fails its job with the position, and d
 }
 
 TEST_CASE("of the legs that set an output the last in the matrix wins, whichever ends first") {
-  Cluster cluster(1, 4);
+  Simulation cluster({.slots = 4});
   const auto run = cluster.wait(cluster.submit(
       workflow(job("a", "sleep ${{ matrix.wait }}",
                    "outputs: {x: '${{ matrix.x }}'}, "
@@ -79,7 +61,7 @@ TEST_CASE("of the legs that set an output the last in the matrix wins, whichever
 }
 
 TEST_CASE("every waiting job says what it waits for") {
-  Cluster cluster(1, 1);
+  Simulation cluster;
   const std::string holder = cluster.submit(workflow(job("a", "sleep 100", "concurrency: deploy")));
   cluster.run_for(1s);
   const std::string id = cluster.submit(workflow(job("full", "ok") + job("later", "ok", "needs: full") +
@@ -88,15 +70,15 @@ TEST_CASE("every waiting job says what it waits for") {
                                                  "  odd: {runs-on: [linux, gpu], steps: [run: ok]}\n"));
   cluster.run_for(1s);
   const auto run = cluster.status(id);
-  CHECK(cluster.scheduler_reason(job_named(run, "full")) == "waiting for capacity: sim has 1 of 1 slots in use");
+  CHECK(cluster.waiting_reason(job_named(run, "full")) == "waiting for capacity: w1 has 1 of 1 slots in use");
   CHECK(job_named(run, "later").waiting_reason() == "needs 'full'");
   CHECK(job_named(run, "grouped").waiting_reason().ends_with("is held by job 'a' of run " + holder));
   CHECK(job_named(run, "m (2)").waiting_reason() == "max-parallel of 'm' is 1");
-  CHECK(cluster.scheduler_reason(job_named(run, "odd")).ends_with("sim lacks the label 'gpu'"));
+  CHECK(cluster.waiting_reason(job_named(run, "odd")).ends_with("w1 lacks the label 'gpu'"));
 }
 
 TEST_CASE("a job that no node matches fails after ten minutes, unless such a node comes") {
-  Cluster cluster(1, 1);
+  Simulation cluster;
   const std::string doomed = cluster.submit(workflow("  a: {runs-on: tpu, steps: [run: ok]}\n"));
   const std::string saved = cluster.submit(workflow("  a: {runs-on: GPU, steps: [run: ok]}\n"));
   cluster.run_for(9min);
@@ -105,7 +87,7 @@ TEST_CASE("a job that no node matches fails after ten minutes, unless such a nod
   v1::Capacity capacity;
   capacity.set_slots(1);
   capacity.add_labels("gpu");
-  cluster.set_capacity(capacity);
+  cluster.worker().set_capacity(capacity);
   cluster.run_for(2min);
   CHECK(cluster.status(saved).run().status() == v1::STATUS_SUCCESS);
   CHECK(cluster.status(doomed).jobs(0).reason().contains("lacks the label 'tpu'"));
@@ -113,10 +95,10 @@ TEST_CASE("a job that no node matches fails after ten minutes, unless such a nod
 
 TEST_CASE("an agent is tried three times before its job fails with the error") {
   for (const size_t failures : {2, 3}) {
-    Cluster cluster(1, 1);
-    cluster.keeper.failing_opens = failures;
+    Simulation cluster;
+    cluster.worker().keeper.failing_opens = failures;
     const auto run = cluster.wait(cluster.submit(workflow(job("a", "ok"))));
-    CHECK(run.jobs(0).reason() == (failures == 3 ? "sim could not make an agent: no space left" : ""));
+    CHECK(run.jobs(0).reason() == (failures == 3 ? "w1 could not make an agent: no space left" : ""));
   }
 }
 
@@ -128,28 +110,28 @@ TEST_CASE("a group holds one run and keeps only the newest waiting, or with queu
       {"concurrency: {group: g, queue: max}", {v1::STATUS_SUCCESS, v1::STATUS_SUCCESS, v1::STATUS_SUCCESS}},
   };
   for (const auto& [header, expected] : table) {
-    Cluster cluster(1, 4);
+    Simulation cluster({.slots = 4});
     std::vector<std::string> runs;
     for (int i = 0; i < 3; ++i, cluster.run_for(1s))
       runs.push_back(cluster.submit(workflow(job("a", "sleep 10"), header)));
     for (int i = 0; i < 3; ++i) CHECK(cluster.wait(runs[i]).run().status() == expected[i]);
 
     entity::Duration free_at{};
-    for (const auto& [key, execution] : cluster.keeper.executions) {
+    for (const auto& execution : cluster.worker().keeper.executions) {
       CHECK(execution.began >= std::exchange(free_at, execution.ends));
     }
   }
 }
 
 TEST_CASE("a job that asks for its own run's group fails and does not hang") {
-  Cluster cluster(1, 1);
+  Simulation cluster;
   const auto run = cluster.wait(cluster.submit(workflow(job("a", "ok", "concurrency: g"), "concurrency: g")));
   CHECK(run.jobs(0).reason().contains("its own run holds"));
 }
 
 TEST_CASE("cancel spares always() jobs, and force does not") {
   for (const bool force : {false, true}) {
-    Cluster cluster(1, 4);
+    Simulation cluster({.slots = 4});
     const std::string id =
         cluster.submit(workflow(job("a", "sleep 100") + job("b", "sleep 100", "if: 'always()'") +
                                 job("c", "ok", "needs: a, if: 'cancelled()'") + job("d", "ok", "needs: a")));
@@ -163,11 +145,11 @@ TEST_CASE("cancel spares always() jobs, and force does not") {
 }
 
 TEST_CASE("cancel ends a job in any state within the lease, even if its keeper never answers again") {
-  for (int steps = 0; steps < 150; ++steps) {
-    Cluster cluster(steps, 1);
+  for (uint64_t steps = 0; steps < 150; ++steps) {
+    Simulation cluster({.seed = steps});
     const std::string id = cluster.submit(workflow(job("a", "sleep 9000") + job("b", "sleep 9000")));
-    for (int i = 0; i < steps; ++i) cluster.step(cluster.world.now + 10ms);
-    cluster.keeper.frozen = true;
+    for (uint64_t i = 0; i < steps; ++i) cluster.step(cluster.world.now + 10ms);
+    cluster.worker().keeper.hang(FakeKeeper::Hang::everything);
     cluster.cancel(id);
     cluster.run_for(121s);
     REQUIRE(cluster.status(id).run().status() == v1::STATUS_CANCELLED);
@@ -175,7 +157,7 @@ TEST_CASE("cancel ends a job in any state within the lease, even if its keeper n
 }
 
 TEST_CASE("a re-run repeats the legs that failed and what needs them, and keeps the rest") {
-  Cluster cluster(1, 4);
+  Simulation cluster({.slots = 4});
   const std::string id =
       cluster.submit(workflow(job("a", "${{ matrix.do }}", "strategy: {fail-fast: false, matrix: {do: [ok, flaky]}}") +
                               job("b", "ok") + job("c", "ok", "needs: [a, b]")));
@@ -188,11 +170,11 @@ TEST_CASE("a re-run repeats the legs that failed and what needs them, and keeps 
        std::map<std::string, uint32_t>{{"a (ok)", 1}, {"a (flaky)", 2}, {"b", 1}, {"c", 2}}) {
     CHECK(job_named(run, name).run_attempt() == attempt);
   }
-  CHECK(cluster.keeper.executions.size() == 5);
+  CHECK(cluster.worker().keeper.executions.size() == 5);
 }
 
 TEST_CASE("a re-run skips a failed job whose if no longer holds") {
-  Cluster cluster(1, 1);
+  Simulation cluster;
   const std::string id = cluster.submit(workflow(job("a", "fail", "if: github.run_attempt == 1")));
   CHECK(cluster.wait(id).run().status() == v1::STATUS_FAILURE);
   REQUIRE(cluster.rerun(id));
@@ -201,7 +183,7 @@ TEST_CASE("a re-run skips a failed job whose if no longer holds") {
 }
 
 TEST_CASE("a leg that no node can run does not set off fail-fast") {
-  Cluster cluster(1, 1);
+  Simulation cluster;
   const auto run = cluster.wait(cluster.submit(workflow(
       "  a: {runs-on: '${{ matrix.os }}', strategy: {matrix: {os: [linux, windows]}}, steps: [run: sleep 900]}\n")));
   CHECK(statuses(run) == Words{{"a (linux)", "success"}, {"a (windows)", "failure"}});
@@ -210,7 +192,7 @@ TEST_CASE("a leg that no node can run does not set off fail-fast") {
 TEST_CASE("jobs with many different long labels all run") {
   std::string labels;
   for (int i = 0; i < 99; ++i) labels += fmt::format("'ubuntu-{:0200}-${{{{ matrix.n }}}}', ", i);
-  Cluster cluster(1, 2);
+  Simulation cluster({.slots = 2});
   const auto run = cluster.wait(
       cluster.submit(workflow("  a: {runs-on: [" + labels + "linux], strategy: {matrix: {n: " + numbers(300) +
                               "}}, steps: [run: sleep 9]}\n")));
@@ -219,29 +201,28 @@ TEST_CASE("jobs with many different long labels all run") {
 
 TEST_CASE("a matrix value may nest as deep as fromJSON allows") {
   const std::string deep = std::string(200, '[') + std::string(200, ']');
-  Cluster cluster(1, 1);
+  Simulation cluster;
   const auto run = cluster.wait(
       cluster.submit(workflow(job("a", "ok", "strategy: {matrix: {v: [{k: \"${{ fromJSON('" + deep + "') }}\"}]}}"))));
   CHECK(run.run().status() == v1::STATUS_SUCCESS);
 }
 
 TEST_CASE("jobs that were offered ahead keep their order when a long job takes the slot") {
-  Cluster cluster(1, 1);
+  Simulation cluster;
   for (const char* script : {"sleep 5", "ok", "ok", "sleep 60", "ok", "ok", "ok", "ok", "ok"}) {
     cluster.submit(workflow(job("a", script)));
     cluster.run_for(100ms);
   }
   cluster.run_for(2min);
+  const auto& executions = cluster.worker().keeper.executions;
+  REQUIRE(executions.size() == 9);
+  CHECK(std::ranges::is_sorted(executions, {}, &FakeKeeper::Execution::job));
   // Each refused offer took a number of its own.
-  CHECK(cluster.keeper.executions.contains({"13", 1}));
-  std::map<entity::Duration, std::string> order;
-  for (const auto& [key, execution] : cluster.keeper.executions) order[execution.began] = execution.job;
-  CHECK(order.size() == 9);
-  CHECK(std::ranges::is_sorted(order | std::views::values));
+  CHECK(executions.back().offer > 9);
 }
 
 TEST_CASE("one run's queue does not hold back another run's job") {
-  Cluster cluster(1, 1);
+  Simulation cluster;
   cluster.submit(workflow(job("many", "sleep 10", "strategy: {matrix: {n: " + numbers(300) + "}}")));
   cluster.run_for(25s);
   const std::string one = cluster.submit(workflow(job("one", "ok")));
@@ -259,7 +240,7 @@ TEST_CASE("wide, deep and gathering graphs go through in pages, across crashes")
   }
   jobs += job("last", "ok", "if: \"failure() && needs.j2999.result == 'skipped'\", needs: [" + all + "]");
 
-  Cluster cluster(1, 4);
+  Simulation cluster({.slots = 4});
   cluster.faults.crash = 0.01;
   const auto run = cluster.wait(cluster.submit(workflow(jobs)));
   CHECK(run.run().counts().skipped() == kJobs - 1);
@@ -283,7 +264,7 @@ TEST_CASE("dropping any one dead letter ends the run and frees its slot") {
   for (const auto& fault : faults) {
     INFO(fault.first, " ", fault.second);
     armed = true;
-    Cluster cluster(1, 1, [&](entity::Kind& kind) {
+    const auto tamper = [&](entity::Kind& kind) {
       for (auto& [type, handler] : kind.handlers) {
         if (kind.name != fault.first || type->name() != fault.second) continue;
         real = std::exchange(handler.call, [](auto& entity, const auto& message, auto& turn) {
@@ -291,19 +272,20 @@ TEST_CASE("dropping any one dead letter ends the run and frees its slot") {
           real(entity, message, turn);
         });
       }
-    });
+    };
+    Simulation cluster({.tamper = tamper});
     const std::string broken = cluster.submit(workflow(job("a", "ok")));
     cluster.run_for(1s);
-    Machine& machine = cluster.worker.kernel().dead_letters().empty() ? cluster.coordinator : cluster.worker;
-    REQUIRE(machine.kernel().dead_letters().size() == 1);
-    machine.kernel().settle(machine.kernel().dead_letters()[0].letter.number(), entity::Kernel::Verdict::drop,
-                            [](auto) {});
+    Stage& on_worker = cluster.worker().stage;
+    entity::Kernel& kernel = (on_worker.kernel().dead_letters().empty() ? cluster.leader().stage : on_worker).kernel();
+    REQUIRE(kernel.dead_letters().size() == 1);
+    kernel.settle(kernel.dead_letters()[0].letter.number(), entity::Kernel::Verdict::drop, [](auto) {});
 
     const std::string next = cluster.submit(workflow(job("a", "ok")));
     cluster.run_for(10s);
     CHECK(cluster.status(broken).run().ended_unix_ms() != 0);
     CHECK(cluster.status(next).run().status() == v1::STATUS_SUCCESS);
-    CHECK(cluster.keeper.sandboxes.empty());
+    CHECK(cluster.worker().keeper.sandboxes.empty());
   }
 }
 
