@@ -315,15 +315,19 @@ class CommandLine {
         add_cluster_command(backup, "create", "Write a backup", [this] { return create_backup(global_, file_); });
     create.add_option("FILE", file_, "A new file for the backup")->type_name("")->required();
 
-    auto& restore = add_action(app_, "restore", "Make a coordinator's data directory from a backup",
-                               [this] { restore_node(restore_); return Exit::kSuccess; });
+    auto& restore = add_action(app_, "restore", "Make a coordinator's data directory from a backup", [this] {
+      restore_node(restore_);
+      return Exit::kSuccess;
+    });
     add_path(restore, "BACKUP", restore_.backup, "The backup")->type_name("")->required();
     add_path(restore, "--data-dir", restore_.data_dir, "The new data directory")->type_name("DIR")->required();
     add_path(restore, "--recovery-key", restore_.recovery_key, "The key that opens it")->type_name("FILE")->required();
     add_text(restore, "--name", restore_.name, "The node's name")->type_name("NAME");
 
-    auto& revive = add_action(app_, "revive", "Let one coordinator go on after the quorum is lost for good",
-                              [this] { revive_node(node_.data_dir); return Exit::kSuccess; });
+    auto& revive = add_action(app_, "revive", "Let one coordinator go on after the quorum is lost for good", [this] {
+      revive_node(node_.data_dir);
+      return Exit::kSuccess;
+    });
     add_path(revive, "--data-dir", node_.data_dir, "Its data directory")->type_name("DIR")->required();
   }
 

@@ -7,8 +7,8 @@
 
 namespace troupe::storage {
 
-// The beginnings of blobs that are still arriving. They outlive the process, so that a sender resumes by offset, but not
-// a restart of the machine, since they are not synced. Names must be fit for files. Safe to call from any thread.
+// The beginnings of blobs that are still arriving. They outlive the process, so that a sender resumes by offset, but
+// not a restart of the machine, since they are not synced. Names must be fit for files. Safe to call from any thread.
 // Failures throw std::filesystem::filesystem_error.
 class PartialBlobs {
  public:

@@ -14,8 +14,9 @@ class Agent : public Entity<v1::AgentState> {
     state_.set_offer(offer.offer());
     v1::OpenSandbox open;
     open.set_name(sandbox_name(offer.offer()));
-    turn.request(std::move(open), entity::Repeatable{.attempts = offer.spawn_attempts(),
-                                                     .first_backoff = std::chrono::milliseconds(offer.spawn_backoff_ms())});
+    turn.request(std::move(open),
+                 entity::Repeatable{.attempts = offer.spawn_attempts(),
+                                    .first_backoff = std::chrono::milliseconds(offer.spawn_backoff_ms())});
   }
 
   void on(const v1::EffectRetrying& retrying, Turn& turn) {

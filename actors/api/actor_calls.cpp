@@ -18,7 +18,8 @@ constexpr uint32_t kMaxActorsPerPage = 1000;
 constexpr std::chrono::seconds kInspectionPatience{5};
 
 std::string letter_id(const v1::DeadLetterRecord& letter, const std::string& node) {
-  return node.empty() ? fmt::format("coordinator-{}", letter.number()) : fmt::format("worker-{}@{}", letter.number(), node);
+  return node.empty() ? fmt::format("coordinator-{}", letter.number())
+                      : fmt::format("worker-{}@{}", letter.number(), node);
 }
 
 void add_details(const entity::Portrait& portrait, entity::Instant now, v1::Actor& actor) {
@@ -47,7 +48,8 @@ v1::Actor outline(const entity::Address& address, std::string_view role, const e
 }
 
 int actors_per_page(const v1::ListActorsRequest& request) {
-  return static_cast<int>(request.page_size() == 0 ? kDefaultActorsPerPage : std::min(request.page_size(), kMaxActorsPerPage));
+  return static_cast<int>(request.page_size() == 0 ? kDefaultActorsPerPage
+                                                   : std::min(request.page_size(), kMaxActorsPerPage));
 }
 
 // One more than a page, so that the leader can tell whether another follows.
@@ -78,7 +80,8 @@ Reply settle_in(entity::Kernel& kernel, const std::string& node, const v1::Settl
                                                                              : entity::Kernel::Verdict::retry;
   for (const auto& parked : kernel.dead_letters()) {
     if (letter_id(parked.letter, node) != request.id()) continue;
-    const Reply settled = await_reply([&](Respond respond) { kernel.settle(parked.letter.number(), verdict, std::move(respond)); });
+    const Reply settled =
+        await_reply([&](Respond respond) { kernel.settle(parked.letter.number(), verdict, std::move(respond)); });
     return settled ? make_body(v1::SettleDeadLetterResponse()) : settled;
   }
   return refusal(Refusal::Code::not_found, "there is no dead letter " + request.id());
@@ -87,14 +90,16 @@ Reply settle_in(entity::Kernel& kernel, const std::string& node, const v1::Settl
 // A node that cannot be asked is no reason to ask the leader again.
 Reply ask_worker(const Api& api, const std::string& named, const entity::Message& request) {
   const std::string node = named.empty() ? api.membership.name() : named;
-  Reply reply = await_reply([&](Respond respond) { api.switchboard.call(node, request, kInspectionPatience, std::move(respond)); });
+  Reply reply = await_reply(
+      [&](Respond respond) { api.switchboard.call(node, request, kInspectionPatience, std::move(respond)); });
   if (reply || reply.error().code == Refusal::Code::not_found) return reply;
   return refusal(Refusal::Code::refused, fmt::format("cannot ask the node {}: {}", node, reply.error().message));
 }
 
 Reply paged(std::initializer_list<Reply> parts, const v1::ListActorsRequest& request) {
   v1::ListActorsResponse page;
-  for (const Reply& part : parts) page.MergeFrom(reply_as<v1::ListActorsResponse>(part).value_or(v1::ListActorsResponse()));
+  for (const Reply& part : parts)
+    page.MergeFrom(reply_as<v1::ListActorsResponse>(part).value_or(v1::ListActorsResponse()));
   auto& actors = *page.mutable_actors();
   std::ranges::sort(actors, {}, &v1::Actor::address);
   if (const int size = actors_per_page(request); actors.size() > size) {
@@ -118,7 +123,8 @@ Reply list_actors(const Api& api, const v1::ListActorsRequest& request) {
 Reply get_actor(const Api& api, const v1::GetActorRequest& request) {
   const auto kernel = api.leadership.kernel();
   if (!kernel) return not_leading();
-  if (kernel->kind(entity::Address(request.address()).kind()) == nullptr) return ask_worker(api, request.node(), request);
+  if (kernel->kind(entity::Address(request.address()).kind()) == nullptr)
+    return ask_worker(api, request.node(), request);
   return show_in(*kernel, "coordinator", request);
 }
 
@@ -168,12 +174,15 @@ void add_actor_calls(const Api& api) {
 
 void add_worker_actor_calls(Desk& desk, entity::Kernel& kernel, const std::string& node) {
   constexpr auto kWhom = Desk::For::coordinators;
-  desk.add_blocking<v1::ListActorsRequest>(
-      kWhom, Desk::At::here, [&kernel](const auto& request, const auto&) { return list_in(kernel, "worker", request); });
-  desk.add_blocking<v1::GetActorRequest>(
-      kWhom, Desk::At::here, [&kernel](const auto& request, const auto&) { return show_in(kernel, "worker", request); });
+  desk.add_blocking<v1::ListActorsRequest>(kWhom, Desk::At::here, [&kernel](const auto& request, const auto&) {
+    return list_in(kernel, "worker", request);
+  });
+  desk.add_blocking<v1::GetActorRequest>(kWhom, Desk::At::here, [&kernel](const auto& request, const auto&) {
+    return show_in(kernel, "worker", request);
+  });
   desk.add_blocking<v1::SettleDeadLetterRequest>(
-      kWhom, Desk::At::here, [&kernel, node](const auto& request, const auto&) { return settle_in(kernel, node, request); });
+      kWhom, Desk::At::here,
+      [&kernel, node](const auto& request, const auto&) { return settle_in(kernel, node, request); });
 }
 
 }  // namespace troupe::actors

@@ -51,7 +51,8 @@ struct Api {
   template <class Response, class Request>
   std::expected<Response, entity::Refusal> ask(entity::Address to, Request request, std::string id = "",
                                                entity::Duration patience = {}) const {
-    return reply_as<Response>(leadership.await({std::move(to), make_body(std::move(request)), std::move(id), patience}));
+    return reply_as<Response>(
+        leadership.await({std::move(to), make_body(std::move(request)), std::move(id), patience}));
   }
 
   // Blocks until `store` holds all that was acknowledged before now. False unless this coordinator leads.

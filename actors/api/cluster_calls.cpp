@@ -43,9 +43,10 @@ void add_members(const Api& api, const Members& members, v1::ClusterStatus& stat
   status.set_tolerated_failures(heard_voters - std::min(heard_voters, majority_of(voters)));
   if (members.size() == 2) status.add_warnings("two coordinators do not survive the loss of either; add a third");
   if (!status.quorum() && heard_voters < majority_of(voters)) {
-    status.add_warnings(fmt::format("{} of {} voters can be heard, and a quorum needs {}; bring them back or, if they "
-                                    "are gone for good, see `troupe revive`",
-                                    heard_voters, voters, majority_of(voters)));
+    status.add_warnings(
+        fmt::format("{} of {} voters can be heard, and a quorum needs {}; bring them back or, if they "
+                    "are gone for good, see `troupe revive`",
+                    heard_voters, voters, majority_of(voters)));
   }
 }
 
@@ -61,7 +62,8 @@ Reply get_cluster(const Api& api, const v1::GetClusterRequest& /*request*/) {
   status.set_quorum(!peers.stale());
   if (status.quorum()) status.set_leader(status.answered_by());
   status.set_epoch(journal.epoch);
-  const auto replicated = EtcdTender::is_external(api.etcd) ? v1::ClusterStatus::EXTERNAL_ETCD : v1::ClusterStatus::ETCD;
+  const auto replicated =
+      EtcdTender::is_external(api.etcd) ? v1::ClusterStatus::EXTERNAL_ETCD : v1::ClusterStatus::ETCD;
   status.set_journal(journal.shared ? replicated : v1::ClusterStatus::LOCAL);
   status.set_format(journal.format);
   status.set_protocol(kProtocol);

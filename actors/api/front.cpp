@@ -23,9 +23,10 @@ struct Front::Errand {
 };
 
 Front::Front(const Desk& desk, const Leadership& leadership, const Membership& membership)
-    : desk_(desk), leadership_(leadership), membership_(membership), routine_("requests", [this] {
-        return retry_waiting();
-      }) {
+    : desk_(desk),
+      leadership_(leadership),
+      membership_(membership),
+      routine_("requests", [this] { return retry_waiting(); }) {
   routine_.start();
 }
 

@@ -30,7 +30,8 @@ Reply create_token(const Api& api, const v1::CreateTokenRequest& request) {
   }
   if (request.role() == v1::ROLE_COORDINATOR && !EtcdTender::is_external(api.etcd)) {
     if (const auto usable = etcd::Member::check_program(api.etcd.program()); !usable) {
-      return refusal(Refusal::Code::refused, fmt::format("{} could not replicate: {}", api.membership.name(), usable.error()));
+      return refusal(Refusal::Code::refused,
+                     fmt::format("{} could not replicate: {}", api.membership.name(), usable.error()));
     }
   }
 
@@ -62,9 +63,10 @@ std::expected<v1::Enrol::Terms, Refusal> checked_terms(const v1::Enrol& request,
                                                        terms.protocol(), kProtocol));
   }
   if (!terms.cluster().empty() && terms.cluster() != cluster) {
-    return refusal(Refusal::Code::refused, fmt::format("the node belongs to the cluster {}, and this is the cluster {}; "
-                                                       "join with an empty data directory",
-                                                       terms.cluster(), cluster));
+    return refusal(Refusal::Code::refused,
+                   fmt::format("the node belongs to the cluster {}, and this is the cluster {}; "
+                               "join with an empty data directory",
+                               terms.cluster(), cluster));
   }
   const v1::Candidacy& candidacy = terms.candidacy();
   if (!is_node_name(terms.name()) || candidacy.envelope_key().size() != kEnvelopeKeyBytes ||
@@ -74,7 +76,8 @@ std::expected<v1::Enrol::Terms, Refusal> checked_terms(const v1::Enrol& request,
   return terms;
 }
 
-std::expected<v1::Enrolled, Refusal> claim_token(const Api& api, const v1::Enrol::Terms& terms, const std::string& signer) {
+std::expected<v1::Enrolled, Refusal> claim_token(const Api& api, const v1::Enrol::Terms& terms,
+                                                 const std::string& signer) {
   v1::ClaimToken claim;
   v1::AdmitPeer& admission = *claim.mutable_admission();
   admission.set_name(terms.name());
@@ -106,8 +109,10 @@ Reply enrol_node(const Api& api, const v1::Enrol& request) {
   v1::Enrolled enrolled;
   enrolled.set_role(record->role());
   *enrolled.mutable_view() = view_in(api.store).value();
-  const auto kind = record->role() == v1::ROLE_COORDINATOR ? security::Subject::Kind::coordinator : security::Subject::Kind::worker;
-  enrolled.set_certificate(security::certify(authority_of(keys->authority()), {kind, terms->name()}, terms->public_key(),
+  const auto kind =
+      record->role() == v1::ROLE_COORDINATOR ? security::Subject::Kind::coordinator : security::Subject::Kind::worker;
+  enrolled.set_certificate(security::certify(authority_of(keys->authority()), {kind, terms->name()},
+                                             terms->public_key(),
                                              certificate_lifetime(enrolled.view().settings().settings())));
   return make_body(std::move(enrolled));
 }
@@ -122,10 +127,10 @@ void add_joining_calls(const Api& api) {
 
   api.desk.add_blocking<v1::Enrol>(Desk::For::anyone, Desk::At::leader,
                                    [&api](const v1::Enrol& request, const auto&) { return enrol_node(api, request); });
-  api.desk.add<v1::KeyUsed>(Desk::For::coordinators, Desk::At::leader,
-                            [&api](const v1::KeyUsed& used, const auto&, Respond respond) {
-                              api.leadership.ask({credential_address(used.node()), make_body(used)}, std::move(respond));
-                            });
+  api.desk.add<v1::KeyUsed>(
+      Desk::For::coordinators, Desk::At::leader, [&api](const v1::KeyUsed& used, const auto&, Respond respond) {
+        api.leadership.ask({credential_address(used.node()), make_body(used)}, std::move(respond));
+      });
 }
 
 }  // namespace troupe::actors

@@ -46,7 +46,8 @@ void find_and_open(const Api& api, const v1::ReadLogRequest& request, bool spool
       reader->select(request);
       return OpenLog{*std::move(reader), place.complete()};
     });
-    if (!log && log.error().code == Refusal::Code::busy && !spool_gone) return find_and_open(api, request, true, answer);
+    if (!log && log.error().code == Refusal::Code::busy && !spool_gone)
+      return find_and_open(api, request, true, answer);
     answer(std::move(log));
   };
 
@@ -73,8 +74,9 @@ void add_log_calls(const Api& api) {
                               v1::LocateLog locate;
                               locate.set_spool_gone(request.spool_gone());
                               locate.set_attempt(request.job().attempt());
-                              api.leadership.ask({address_of(request.job()), make_body(locate), "", std::chrono::seconds(1)},
-                                                 std::move(respond));
+                              api.leadership.ask(
+                                  {address_of(request.job()), make_body(locate), "", std::chrono::seconds(1)},
+                                  std::move(respond));
                             });
 }
 

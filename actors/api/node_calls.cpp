@@ -24,12 +24,12 @@ v1::NodeOutcome outcome_of(const Refusal& refusal) {
 // Asks all of the request's nodes at once.
 template <class Answer, class Request>
 std::map<std::string, std::expected<Answer, Refusal>> ask_nodes(const Api& api, const Request& request,
-                                                                 milliseconds patience) {
+                                                                milliseconds patience) {
   const Roster known = read_roster(api.store);
   std::set<std::string> nodes(request.nodes().begin(), request.nodes().end());
   if (nodes.empty()) {
- for (const auto& [name, state] : known) nodes.insert(name);
-}
+    for (const auto& [name, state] : known) nodes.insert(name);
+  }
 
   std::map<std::string, std::future<Reply>> pending;
   for (const std::string& node : nodes) {

@@ -22,7 +22,8 @@ void add_heard(const v1::Heartbeat& heartbeat, v1::Peer& peer) {
 }
 
 Reply drain_peer(const Api& api, const v1::DrainPeerRequest& request) {
-  if (Reply drained = api.leadership.await({peer_address(request.name()), make_body(request)}); !drained) return drained;
+  if (Reply drained = api.leadership.await({peer_address(request.name()), make_body(request)}); !drained)
+    return drained;
   const v1::ListPeersResponse all = list_peers(api);
   const auto peer = std::ranges::find(all.peers(), request.name(), &v1::Peer::name);
   if (peer == all.peers().end()) return refusal(Refusal::Code::not_found, "there is no peer " + request.name());

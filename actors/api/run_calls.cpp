@@ -67,7 +67,8 @@ Respond with_waiting_reasons(const Api& api, Respond respond) {
     auto complete = [&api, respond, page = *std::move(page), job_and_reason](const Reply& explained) mutable {
       const auto told = reply_as<v1::WaitingReasons>(explained);
       if (!told) return respond(explained);
-      for (const auto& [job, reason] : job_and_reason) page.mutable_jobs(job)->set_waiting_reason(told->reasons(reason));
+      for (const auto& [job, reason] : job_and_reason)
+        page.mutable_jobs(job)->set_waiting_reason(told->reasons(reason));
       const v1::ListDeadLettersResponse parked = all_dead_letters(api);
       for (v1::Job& job : *page.mutable_jobs()) blame_dead_letters(parked, page.run().id(), job);
       respond(make_body(std::move(page)));

@@ -36,7 +36,8 @@ Reply rotate_keys(const Api& api, const v1::RotateKeysRequest& request) {
 }
 
 Reply set_recovery_key(const Api& api, const v1::SetRecoveryKeyRequest& request) {
-  if (!security::close_envelope(request.public_key(), "")) return refusal(Refusal::Code::invalid, "that is no X25519 key");
+  if (!security::close_envelope(request.public_key(), ""))
+    return refusal(Refusal::Code::invalid, "that is no X25519 key");
   v1::ChangeKeys change;
   v1::KeyHolder& holder = *change.add_add();
   holder.set_name(std::string(kRecoveryHolder));
@@ -63,7 +64,9 @@ Reply fetch_secrets(const Api& api, const v1::FetchSecrets& request, const v1::I
   for (const v1::SealedSecret& sealed : found->secrets()) {
     auto value = unseal_secret(*keys, sealed);
     // A rotation may have changed its key since it was read.
-    if (!value) return refusal(keyring_in(api.store).version() == version ? Refusal::Code::refused : Refusal::Code::busy, value.error());
+    if (!value)
+      return refusal(keyring_in(api.store).version() == version ? Refusal::Code::refused : Refusal::Code::busy,
+                     value.error());
     v1::Secrets::Secret& secret = *secrets.add_secrets();
     secret.set_name(sealed.name());
     secret.set_value(*std::move(value));
@@ -80,7 +83,8 @@ void add_secret_calls(const Api& api) {
   api.relay<v1::ListSecretsRequest>(to_vault);
   api.at_leader<v1::RotateKeysRequest>(rotate_keys);
   api.at_leader<v1::SetRecoveryKeyRequest>(set_recovery_key);
-  api.desk.add_blocking<v1::FetchSecrets>(Desk::For::nodes, Desk::At::leader, std::bind_front(fetch_secrets, std::cref(api)));
+  api.desk.add_blocking<v1::FetchSecrets>(Desk::For::nodes, Desk::At::leader,
+                                          std::bind_front(fetch_secrets, std::cref(api)));
 }
 
 }  // namespace troupe::actors

@@ -101,7 +101,8 @@ class AdminService final : public v1::Admin::CallbackService {
   grpc::ServerWriteReactor<v1::LogPage>* ReadLog(Context* context, const v1::ReadLogRequest* request) override {
     auto* sender = new LogSender;
     const Admitted caller = admit(*context);
-    caller ? open_log(api_, *request, std::bind_front(&LogSender::send, sender)) : sender->Finish(to_status(caller.error()));
+    caller ? open_log(api_, *request, std::bind_front(&LogSender::send, sender))
+           : sender->Finish(to_status(caller.error()));
     return sender;
   }
 
@@ -167,7 +168,8 @@ class NodeService final : public v1::Node::CallbackService {
     Unary* reactor = context->DefaultReactor();
     const Admitted sender = identify(api_, *context);
     const Respond respond = [this, reactor, response, source = sender ? sender->source() : ""](const Reply& reply) {
-      const bool at_fault = !reply && (reply.error().code == Refusal::Code::denied || reply.error().code == Refusal::Code::invalid);
+      const bool at_fault =
+          !reply && (reply.error().code == Refusal::Code::denied || reply.error().code == Refusal::Code::invalid);
       if (at_fault && !source.empty()) api_.gate.count_failure(source);
       if (reply) *response = entity::pack(**reply);
       reactor->Finish(reply ? grpc::Status::OK : to_status(reply.error()));
@@ -235,7 +237,8 @@ Server::Server(const Api& api, const std::string& listen, const std::string& aut
   parts_->identity.emplace(authorities, credential);
   parts_->builder.AddListeningPort(listen, parts_->identity->credentials(), &parts_->port);
   parts_->server = parts_->builder.RegisterService(&parts_->node).BuildAndStart();
-  if (!parts_->server) throw std::runtime_error(fmt::format("cannot listen on {}; is it in use, or not this host's?", listen));
+  if (!parts_->server)
+    throw std::runtime_error(fmt::format("cannot listen on {}; is it in use, or not this host's?", listen));
 }
 
 Server::~Server() {

@@ -19,7 +19,8 @@ class Server {
   // Without a port. Whoever reaches it is in this process, and so is an admin.
   explicit Server(const Api& api);
   // Throws if it cannot listen. `authorities` are those of its clients.
-  Server(const Api& api, const std::string& listen, const std::string& authorities, const security::Credential& credential);
+  Server(const Api& api, const std::string& listen, const std::string& authorities,
+         const security::Credential& credential);
   // Breaks off the calls that are left.
   ~Server();
 

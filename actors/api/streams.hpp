@@ -39,7 +39,8 @@ class SnapshotReceiver final : public grpc::ServerReadReactor<v1::SnapshotChunk>
       return api_.blobs.replicate(response_.digest(), api_.blobs.store().path(response_.digest()));
     }
     bytes_ += chunk_.data().size();
-    if (bytes_ > kMaxSnapshotBytes) return refusal(entity::Refusal::Code::refused, "the snapshot is past the limit of 5 GiB");
+    if (bytes_ > kMaxSnapshotBytes)
+      return refusal(entity::Refusal::Code::refused, "the snapshot is past the limit of 5 GiB");
     draft_->append(chunk_.data());
     return {};
   }

@@ -14,7 +14,8 @@ namespace troupe::actors {
 // RunStep, StopStep and CloseAttempt. Safe to call from any thread.
 class AttemptEffects {
  public:
-  AttemptEffects(WorkerFacts worker, keeper::Client& keeper, const storage::BlobStore& blobs, Supplies& supplies, LogShipper& shipper)
+  AttemptEffects(WorkerFacts worker, keeper::Client& keeper, const storage::BlobStore& blobs, Supplies& supplies,
+                 LogShipper& shipper)
       : worker_(std::move(worker)), keeper_(keeper), blobs_(blobs), supplies_(supplies), shipper_(shipper) {}
 
   // This object must outlive `effects`.

@@ -53,7 +53,8 @@ std::string property_of(const v1::WorkflowCommand& command, std::string_view nam
 
 }  // namespace
 
-std::shared_ptr<const JobContext::Fixed> JobContext::fix(v1::CreateAttempt order, const WorkerFacts& worker, const Variables& secrets) {
+std::shared_ptr<const JobContext::Fixed> JobContext::fix(v1::CreateAttempt order, const WorkerFacts& worker,
+                                                         const Variables& secrets) {
   const v1::Assignment& job = order.assignment();
   const v1::Sandbox& sandbox = order.sandbox();
   const std::string folder = workspace_folder(job.run().origin().repository());
@@ -80,7 +81,8 @@ std::shared_ptr<const JobContext::Fixed> JobContext::fix(v1::CreateAttempt order
   return std::make_shared<const Fixed>(Fixed{std::move(order), worker, std::move(workspace), std::move(scope)});
 }
 
-JobContext::JobContext(v1::CreateAttempt order, const WorkerFacts& worker, const Variables& secrets) : fixed_(fix(std::move(order), worker, secrets)) {
+JobContext::JobContext(v1::CreateAttempt order, const WorkerFacts& worker, const Variables& secrets)
+    : fixed_(fix(std::move(order), worker, secrets)) {
   for (const auto& [name, value] : secrets) masks_.push_back(value);
 
   const auto take = [this](bool written, const v1::Template& source, Environment& into) {

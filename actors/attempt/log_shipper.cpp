@@ -47,7 +47,8 @@ void LogShipper::serve_all() {
 void LogShipper::serve(const std::string& coordinator) {
   std::map<uint64_t, uint64_t> offsets;
   std::unique_lock lock(mutex_);
-  for (bool busy = false; !closing_.wait_for(lock, busy ? kShippingInterval / 10 : kShippingInterval, [&] { return closed_; });) {
+  for (bool busy = false;
+       !closing_.wait_for(lock, busy ? kShippingInterval / 10 : kShippingInterval, [&] { return closed_; });) {
     const std::optional<Membership::Contact> contact = membership_.contact(coordinator);
     if (!contact || spools_.empty()) break;
     const std::map<uint64_t, Spool> spools = spools_;

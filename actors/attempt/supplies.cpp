@@ -20,7 +20,8 @@ auto Supplies::persist(const char* action, Attempt attempt) -> EffectResult<type
     auto result = attempt();
     const Refusal::Code code = result ? Refusal::Code::busy : result.error().code;
     // A credential that is rejected heals, or else the node stops.
-    const bool may_pass = code == Refusal::Code::busy || code == Refusal::Code::unavailable || code == Refusal::Code::denied;
+    const bool may_pass =
+        code == Refusal::Code::busy || code == Refusal::Code::unavailable || code == Refusal::Code::denied;
     if (result || !may_pass) {
       if (result) return *std::move(result);
       return std::unexpected(EffectError{fmt::format("cannot {}: {}", action, result.error().message), true});

@@ -63,7 +63,8 @@ Blobs::Result<void> Blobs::push(Remote& coordinator, const std::string& name, co
   // Asking first spares the bytes that a coordinator has already.
   for (bool asking = last && offset == 0 && size > kBlobChunkBytes / 4; last || offset < size; asking = false) {
     request.set_offset(offset);
-    request.set_data(asking ? "" : file.read(offset, std::min<uint64_t>(kBlobChunkBytes, size - std::min(size, offset))));
+    request.set_data(asking ? ""
+                            : file.read(offset, std::min<uint64_t>(kBlobChunkBytes, size - std::min(size, offset))));
     request.set_last(last && offset + request.data().size() >= size);
     const auto extent = reply_as<v1::BlobExtent>(coordinator.call(request, kChunkPatience));
     if (!extent) return std::unexpected(extent.error());
@@ -138,7 +139,8 @@ Blobs::Result<void> Blobs::download(const std::string& name) {
       return {};
     }
     if (got.error().code == Refusal::Code::not_found) continue;
-    failure = {Refusal::Code::unavailable, fmt::format("cannot fetch a blob from {}: {}", contact.name, got.error().message)};
+    failure = {Refusal::Code::unavailable,
+               fmt::format("cannot fetch a blob from {}: {}", contact.name, got.error().message)};
   }
   return std::unexpected(failure);
 }
@@ -209,7 +211,8 @@ Reply Blobs::put(const v1::PutBlob& request, const v1::Identity& caller) {
 }
 
 // A worker gets only a blob whose content it can name, which it learns from a job that it was given.
-Blobs::Result<void> Blobs::serve(const v1::GetBlob& request, const v1::Identity& caller, const storage::ByteSink& sink) {
+Blobs::Result<void> Blobs::serve(const v1::GetBlob& request, const v1::Identity& caller,
+                                 const storage::ByteSink& sink) {
   std::string node;
   if (!is_blob_name(request.name(), &node)) return no_blob_name();
   if (auto allowed = Desk::check(node.empty() ? Desk::For::nodes : Desk::For::coordinators, caller); !allowed) {

@@ -10,8 +10,8 @@
 
 namespace troupe::actors {
 
-// The replicated blob store, as one node takes part in it. A coordinator has a copy of every blob, and a worker of those
-// that it has used lately. Safe to call from any thread. Calls block, and this node's disk failing throws.
+// The replicated blob store, as one node takes part in it. A coordinator has a copy of every blob, and a worker of
+// those that it has used lately. Safe to call from any thread. Calls block, and this node's disk failing throws.
 class Blobs {
  public:
   template <class T>
@@ -27,10 +27,12 @@ class Blobs {
   Result<void> replicate(const std::string& name, const std::filesystem::path& file);
   // Gets a copy if this node has none. `not_found` means that every other coordinator says it has none either.
   Result<std::filesystem::path> fetch(const std::string& name);
-  // Makes a blob of the longest copy of an unfinished one that can be reached. Returns its name, or none if it is empty.
+  // Makes a blob of the longest copy of an unfinished one that can be reached. Returns its name, or none if it is
+  // empty.
   Result<std::string> salvage(const std::string& name);
 
-  // Sends what the file holds beyond `offset`, which follows the coordinator's copy. With `last`, that becomes the blob.
+  // Sends what the file holds beyond `offset`, which follows the coordinator's copy. With `last`, that becomes the
+  // blob.
   static Result<void> push(Remote& coordinator, const std::string& name, const storage::File& file, uint64_t& offset,
                            bool last);
 

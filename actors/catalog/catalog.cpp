@@ -118,7 +118,8 @@ class Catalog : public Entity<v1::CatalogState> {
 
  private:
   // Expires a page of the table's runs. Returns how soon the next is due, if it has another.
-  static std::optional<std::chrono::milliseconds> expire(Table<v1::ExpireRun> table, uint64_t retention_ms, Turn& turn) {
+  static std::optional<std::chrono::milliseconds> expire(Table<v1::ExpireRun> table, uint64_t retention_ms,
+                                                         Turn& turn) {
     const auto page = turn.scan(table, "", "", kRunsExpiredPerTurn);
     for (auto [key, expiry] : page) {
       const int64_t left_ms = expiry.ended_unix_ms() + static_cast<int64_t>(retention_ms) - turn.unix_ms();

@@ -22,7 +22,8 @@ constexpr auto kCatchUpPatience = 10s;
 constexpr std::chrono::milliseconds kBackupRetryInterval = 1min;
 
 bool has_recovery_key(const v1::Keyring& keyring) {
-  return std::ranges::any_of(keyring.envelopes(), [](const auto& envelope) { return envelope.holder().name() == kRecoveryHolder; });
+  return std::ranges::any_of(keyring.envelopes(),
+                             [](const auto& envelope) { return envelope.holder().name() == kRecoveryHolder; });
 }
 
 }  // namespace
@@ -52,7 +53,8 @@ Blobs::Result<void> Backups::write_checkpoint(const storage::ByteSink& sink) {
 Blobs::Result<void> Backups::write(const storage::ByteSink& sink) {
   if (auto current = catch_up_with_leader(); !current) return current;
   if (!has_recovery_key(keyring_in(parts_.store))) {
-    return refusal(Refusal::Code::refused, "a backup opens only with a recovery key; make one with `troupe backup key FILE`");
+    return refusal(Refusal::Code::refused,
+                   "a backup opens only with a recovery key; make one with `troupe backup key FILE`");
   }
   ++in_progress_;
   auto written = Desk::guarded([&] { return copy(std::bind_front(&Backups::gather_blobs, this), sink); });
@@ -65,7 +67,8 @@ Blobs::Result<void> Backups::catch_up_with_leader() {
   if (!position) return std::unexpected(position.error());
   for (const auto deadline = std::chrono::steady_clock::now() + kCatchUpPatience;
        parts_.replica.status().applied < position->applied(); std::this_thread::sleep_for(10ms)) {
-    if (std::chrono::steady_clock::now() > deadline) return refusal(Refusal::Code::busy, "this coordinator lags behind");
+    if (std::chrono::steady_clock::now() > deadline)
+      return refusal(Refusal::Code::busy, "this coordinator lags behind");
   }
   return {};
 }
@@ -75,7 +78,8 @@ std::expected<std::vector<fs::path>, std::string> Backups::gather_blobs(const st
   std::vector<fs::path> files;
   for (auto page = held_blobs(copy, ""); !page.empty(); page = held_blobs(copy, page.back())) {
     for (const std::string& name : page) {
-      const auto file = parts_.blobs.store().contains(name) ? parts_.blobs.store().path(name) : parts_.blobs.fetch(name);
+      const auto file =
+          parts_.blobs.store().contains(name) ? parts_.blobs.store().path(name) : parts_.blobs.fetch(name);
       if (!file && file.error().code != Refusal::Code::not_found) return std::unexpected(file.error().message);
       file ? files.push_back(*file) : spdlog::warn("the backup lacks a blob: {}", file.error().message);
     }
@@ -109,7 +113,10 @@ entity::Duration Backups::keep_schedule() {
 Blobs::Result<void> Backups::write_scheduled(const v1::Settings& settings) {
   const fs::path directory = settings.backup_directory();
   const std::chrono::milliseconds interval(settings.backup_interval_ms());
-  const auto is_due = [&] { return system_clock::time_point(std::chrono::milliseconds(last_scheduled_unix_ms_)) + interval <= system_clock::now(); };
+  const auto is_due = [&] {
+    return system_clock::time_point(std::chrono::milliseconds(last_scheduled_unix_ms_)) + interval <=
+           system_clock::now();
+  };
   const auto note = [&](const fs::path& file) {
     const auto made = fs::file_time_type::clock::to_sys(fs::last_write_time(file));
     last_scheduled_unix_ms_ = std::chrono::duration_cast<std::chrono::milliseconds>(made.time_since_epoch()).count();

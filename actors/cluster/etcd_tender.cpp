@@ -143,7 +143,8 @@ void EtcdTender::run_member(const v1::ClusterView& view, const v1::Member& self,
 
   // Only a first start goes by the others.
   const std::string as = seat + self.setup().SerializeAsString();
-  if (member_ && as == started_as_ && (settings.others == started_with_ || etcd::Member::has_data(settings.directory))) {
+  if (member_ && as == started_as_ &&
+      (settings.others == started_with_ || etcd::Member::has_data(settings.directory))) {
     return;
   }
   member_.reset();

@@ -22,7 +22,8 @@ std::expected<void, std::string> found_cluster(storage::Store& store, const std:
                                                const v1::Settings& settings = {});
 
 // For a restored store, or that of a coordinator that survived the others. The cluster is paused, its join tokens are
-// void, and its other coordinators are forgotten. Its incarnation becomes `incarnation`, or the next if that is no later.
+// void, and its other coordinators are forgotten. Its incarnation becomes `incarnation`, or the next if that is no
+// later.
 std::expected<void, std::string> reincarnate_cluster(storage::Store& store, const Founder& founder,
                                                      uint64_t incarnation);
 

@@ -94,7 +94,8 @@ class Seating {
     if (learner == nullptr) return next != nullptr ? seating(*next) : Move();
     if (must_give_up_seat(*learner) || (next != nullptr && report_of(*learner) == nullptr)) return unseating(*learner);
 
-    const auto staying = std::ranges::count_if(members_, [](const auto& member) { return votes(member) && !member.leaving(); });
+    const auto staying =
+        std::ranges::count_if(members_, [](const auto& member) { return votes(member) && !member.leaving(); });
     if (staying % 2 == 1 && next == nullptr) return {};
     if (!is_equipped(*learner) || !runs_its_member(*learner)) {
       return {.why = fmt::format("{} votes once it has caught up", learner->name())};
@@ -105,7 +106,8 @@ class Seating {
   }
 
   Move shrink() const {
-    const v1::Member* gone = first([](const auto& member) { return member.leaving() && member.seat() == v1::Member::JOINING; });
+    const v1::Member* gone =
+        first([](const auto& member) { return member.leaving() && member.seat() == v1::Member::JOINING; });
     if (gone != nullptr) return {MoveKind::remove, *gone};
     const v1::Member* leaver = first([this](const auto& member) { return votes(member) && must_give_up_seat(member); });
     if (leaver == nullptr) return {};
@@ -124,7 +126,8 @@ class Seating {
       return {MoveKind::record, kept};
     }
     if (able < majority_of(rest)) {
-      return {.why = fmt::format("{} leaves the quorum once a majority of the other voters is up to date", leaver->name())};
+      return {
+          .why = fmt::format("{} leaves the quorum once a majority of the other voters is up to date", leaver->name())};
     }
     return leaver->name() == situation_.leader ? Move{MoveKind::step_aside} : unseating(*leaver);
   }
@@ -133,7 +136,8 @@ class Seating {
   Move roll_out() const {
     const std::string wanted = wanted_setup(situation_.cluster).SerializeAsString();
     const auto seated = [](const v1::Member& member) { return member.seat() != v1::Member::JOINING; };
-    const v1::Member* stale = first([&](const auto& member) { return seated(member) && member.setup().SerializeAsString() != wanted; });
+    const v1::Member* stale =
+        first([&](const auto& member) { return seated(member) && member.setup().SerializeAsString() != wanted; });
     if (stale == nullptr && situation_.cluster.trusted_generation() == situation_.newest_generation) return {};
 
     const v1::Member* lagging = first([&](const v1::Member& member) {

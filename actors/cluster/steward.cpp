@@ -121,8 +121,8 @@ Steward::Done Steward::make(Move move, const Situation& situation) {
     return std::unexpected("the leader is stepping aside");
   }
   // A fresh read, so that a deposed leader changes nothing in etcd.
-  const auto fresh = entity::reply_as<v1::ClusterState>(
-      parts_.leadership.await({cluster_address(), make_body(v1::ReadCluster())}));
+  const auto fresh =
+      entity::reply_as<v1::ClusterState>(parts_.leadership.await({cluster_address(), make_body(v1::ReadCluster())}));
   if (!fresh) return std::unexpected(fresh.error().message);
   if (fresh->version() != situation.cluster.version()) return {};
   if (auto changed = parts_.external_etcd ? Done() : change_etcd(move, situation); !changed) return changed;

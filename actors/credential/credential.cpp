@@ -36,7 +36,8 @@ class Credential : public Entity<v1::CredentialState> {
 
   void on(const v1::KeyUsed& used, Turn& /*turn*/) { use(used.key()); }
   void on(const v1::PeerRemoved& /*removed*/, Turn& /*turn*/) { state_.set_revoked(true); }
-  private:
+
+ private:
   void use(const std::string& key) {
     if (key != state_.next_key()) return;
     state_.set_live_key(key);

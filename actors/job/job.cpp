@@ -1,4 +1,5 @@
-// A job waits for its concurrency group and is placed. Each of its attempts starts once, and keeps its steps and its log.
+// A job waits for its concurrency group and is placed. Each of its attempts starts once, and keeps its steps and its
+// log.
 #include <fmt/core.h>
 
 #include "actors/addresses.hpp"
@@ -8,7 +9,7 @@
 namespace troupe::actors {
 namespace {
 
-constexpr Table<v1::Step> kEndedSteps{"steps"};          // By attempt and number.
+constexpr Table<v1::Step> kEndedSteps{"steps"};         // By attempt and number.
 constexpr Table<v1::AttemptEnded> kEndings{"endings"};  // By attempt.
 
 const entity::Repeatable kSalvagePolicy{.attempts = 3};
@@ -190,7 +191,8 @@ class Job : public Entity<v1::JobState> {
     v1::JobEnded report;
     report.set_timed_out(ended.timed_out());
     *report.mutable_outputs() = ended.outputs();
-    const bool as_asked = asked_to_stop && (ended.status() == v1::STATUS_CANCELLED || ended.lost()) && !ended.timed_out();
+    const bool as_asked =
+        asked_to_stop && (ended.status() == v1::STATUS_CANCELLED || ended.lost()) && !ended.timed_out();
     if (as_asked) return end(v1::STATUS_CANCELLED, state_.cancel_reason(), turn, std::move(report));
     end(ended.status(), ended.reason(), turn, std::move(report));
   }
@@ -250,7 +252,8 @@ Kind job_kind() {
       .created_by<v1::CreateJob>()
       .handles<v1::GroupBusy, v1::GroupGranted, v1::Superseded, v1::PlacementFailed, v1::AgentReserved, v1::Assignment,
                v1::StepEnded, v1::AttemptEnded, v1::CancelJob, v1::MessageDropped>()
-      .handles<v1::PlacementDelayed, v1::StartRefused, v1::LogLocation, v1::EffectFailed, v1::ExpireJob, v1::EraseRows>()
+      .handles<v1::PlacementDelayed, v1::StartRefused, v1::LogLocation, v1::EffectFailed, v1::ExpireJob,
+               v1::EraseRows>()
       .handles<v1::GetJobRequest, v1::LocateLog>();
 }
 

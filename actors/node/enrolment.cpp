@@ -146,9 +146,9 @@ std::expected<void, Refusal> Enrolment::enrol(const std::string& key, const std:
   Refusal failure{Refusal::Code::unavailable, "no coordinator is known"};
   for (const std::string& address : addresses(first_address)) {
     const auto authority = with_token ? authority_for(address) : parts_.membership.view()->authority();
-    const auto enrolled = !authority ? std::unexpected(authority.error())
-                                     : entity::reply_as<v1::Enrolled>(
-                                           Remote({{address}, *authority, {}}).call(request, kEnrolPatience));
+    const auto enrolled =
+        !authority ? std::unexpected(authority.error())
+                   : entity::reply_as<v1::Enrolled>(Remote({{address}, *authority, {}}).call(request, kEnrolPatience));
     if (enrolled) return accept(*enrolled, key, with_token);
     if (may_pass(failure)) failure = {enrolled.error().code, fmt::format("{}: {}", address, enrolled.error().message)};
     if ((authority && !may_pass(enrolled.error())) || routine_.stopping()) break;
@@ -160,7 +160,8 @@ std::expected<void, Refusal> Enrolment::accept(const v1::Enrolled& enrolled, con
   Membership& self = parts_.membership;
   if (enrolled.name_taken()) {
     const std::string name = self.name();
-    const std::string suffix = '-' + security::fingerprint(security::public_key_of(self.identity().instance_key())).substr(0, 4);
+    const std::string suffix =
+        '-' + security::fingerprint(security::public_key_of(self.identity().instance_key())).substr(0, 4);
     if (parts_.name_is_given || self.identity().role() != v1::ROLE_UNSPECIFIED || name.ends_with(suffix)) {
       return entity::refusal(Refusal::Code::refused,
                              fmt::format("the cluster has a node named {0}; give another --name, or first run `troupe "

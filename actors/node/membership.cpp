@@ -78,8 +78,10 @@ void Membership::accept(const security::Credential& credential) {
   stored.set_key(credential.key);
   store(kCredentialFile, stored.SerializeAsString());
   auto facts = security::inspect(credential.certificate);
-{ const std::scoped_lock lock(mutex_); credential_ = credential;
- certificate_ = std::move(facts);
+  {
+    const std::scoped_lock lock(mutex_);
+    credential_ = credential;
+    certificate_ = std::move(facts);
   }
   connect([](const Contact&) { return false; });
 }

@@ -13,9 +13,9 @@ namespace troupe::actors {
 
 bool is_node_name(std::string_view text);
 
-// What a node is to its cluster, as it keeps it in files of its data directory: its identity, its one credential and its
-// view of the cluster. From those follow its connections to the other coordinators, which all its parts share.
-// Safe to call from any thread. A file that cannot be read or written throws.
+// What a node is to its cluster, as it keeps it in files of its data directory: its identity, its one credential and
+// its view of the cluster. From those follow its connections to the other coordinators, which all its parts share. Safe
+// to call from any thread. A file that cannot be read or written throws.
 class Membership {
  public:
   struct Contact {

@@ -92,8 +92,7 @@ std::vector<v1::CancelAttempt> Attempts::cancels() const {
 
 void Attempts::reconcile(const v1::Inventory& inventory) {
   const std::set<uint64_t> held(inventory.offers().begin(), inventory.offers().end());
-  const std::string reason =
-      fmt::format("its node {} no longer has it, so its outcome is unknown", turn_.self().id());
+  const std::string reason = fmt::format("its node {} no longer has it, so its outcome is unknown", turn_.self().id());
   for (const auto& [key, started] : all()) {
     if (started.lost()) turn_.remove(kStartedJobs, key);
     if (!held.contains(from_ordered(key))) lose(from_ordered(key), reason);

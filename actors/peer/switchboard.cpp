@@ -101,7 +101,8 @@ void Switchboard::hear(const std::shared_ptr<Attachment>& attachment, std::share
     return line.close({Refusal::Code::refused, "its heartbeat is past the limit of 256 KiB"});
   }
   if (heartbeat->incarnation() > view->incarnation()) {
-    return line.close({Refusal::Code::refused, "the cluster was restored elsewhere, and this coordinator is not of it"});
+    return line.close(
+        {Refusal::Code::refused, "the cluster was restored elsewhere, and this coordinator is not of it"});
   }
 
   const bool reports = heartbeat->has_coordinator();

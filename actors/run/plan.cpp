@@ -98,7 +98,8 @@ std::expected<v1::CreateRun, Refusal> plan_run(const v1::SubmitRequest& request,
       return invalid_submission(formats::describe(path, {spec.line(), 1, "this job is past the limit of 3 MiB"}));
     }
   }
-  if ((workflow.header().checks_out() || !request.origin().snapshot().empty()) && !blobs.contains(request.origin().snapshot())) {
+  if ((workflow.header().checks_out() || !request.origin().snapshot().empty()) &&
+      !blobs.contains(request.origin().snapshot())) {
     return std::unexpected(
         Refusal{Refusal::Code::refused, "the workflow checks out, and its origin names no uploaded snapshot"});
   }
@@ -115,7 +116,8 @@ std::expected<v1::CreateRun, Refusal> plan_run(const v1::SubmitRequest& request,
 
 void add_run_effects(entity::Effects& effects, BlobLocator locate) {
   effects.add<v1::LoadPlanPage>(
-      [locate = std::move(locate)](const v1::LoadPlanPage& load, const entity::EffectCall&) -> entity::EffectResult<v1::PlanPage> {
+      [locate = std::move(locate)](const v1::LoadPlanPage& load,
+                                   const entity::EffectCall&) -> entity::EffectResult<v1::PlanPage> {
         const auto path = locate(load.blob());
         if (!path) return std::unexpected(entity::EffectError{path.error().message});
         const storage::File blob(*path, O_RDONLY);

@@ -129,7 +129,8 @@ class Scaler : public Entity<v1::ScalerState> {
 Kind scaler_kind() {
   return Declare<Scaler>("scaler")
       .created_by<v1::Capacity>()
-      .handles<v1::Offer, v1::WithdrawOffer, v1::AgentReleased, v1::ReviewOffers, v1::BeginSession, v1::Done, v1::EffectFailed, v1::MessageDropped>();
+      .handles<v1::Offer, v1::WithdrawOffer, v1::AgentReleased, v1::ReviewOffers, v1::BeginSession, v1::Done,
+               v1::EffectFailed, v1::MessageDropped>();
 }
 
 }  // namespace troupe::actors

@@ -47,7 +47,9 @@ void Placement::place(const std::string& job, v1::Ticket ticket, Queues::End end
 }
 
 void Placement::dispatch(v1::Dispatch progress) {
-  const auto has_room = [&] { return std::ranges::any_of(state_.peers(), room_for_offers) && cluster().paused().empty(); };
+  const auto has_room = [&] {
+    return std::ranges::any_of(state_.peers(), room_for_offers) && cluster().paused().empty();
+  };
   for (size_t visits = 0; progress.passed() < queues_.rotation_size() && has_room(); ++visits) {
     if (visits == kJobsPerTurn || !turn_.has_room()) return turn_.continue_with(std::move(progress));
     const std::optional<v1::Queue> queue = queues_.first_in_rotation();

@@ -19,8 +19,8 @@ struct OfferId {
   std::string key() const { return peer + '\0' + ordered(number); }
 };
 
-// Moves jobs between the queues and the peers, for one turn. A job has at most one current offer, and until it starts it
-// can be moved.
+// Moves jobs between the queues and the peers, for one turn. A job has at most one current offer, and until it starts
+// it can be moved.
 class Placement {
  public:
   Placement(v1::SchedulerState& state, Turn& turn) : state_(state), turn_(turn), queues_(state, turn) {}

@@ -92,7 +92,8 @@ class Scheduler : public Entity<v1::SchedulerState> {
     Placement moves = placement(turn);
     const uint32_t budget = moves.settings().spawn_attempts();
     offer->set_failed_spawns(offer->failed_spawns() + 1);
-    if (offer->failed_spawns() >= budget) return moves.reroute(id, *offer, "its spawn budget is spent: " + failed.error());
+    if (offer->failed_spawns() >= budget)
+      return moves.reroute(id, *offer, "its spawn budget is spent: " + failed.error());
 
     turn.put(kOpenOffers, id.key(), *offer);
     moves.delay(offer->job(), fmt::format("{} could not make an agent, in try {} of {}: {}", id.peer,
@@ -174,7 +175,9 @@ class Scheduler : public Entity<v1::SchedulerState> {
   Placement placement(Turn& turn) { return {state_, turn}; }
 
   // A peer speaks only of its own offers.
-  static OfferId offer_to_sender(uint64_t number, const Turn& turn) { return {std::string(turn.sender().id()), number}; }
+  static OfferId offer_to_sender(uint64_t number, const Turn& turn) {
+    return {std::string(turn.sender().id()), number};
+  }
 
   void release(const OfferId& id, const v1::AgentReleased& released, Turn& turn) {
     const std::optional<v1::OpenOffer> offer = turn.find(kOpenOffers, id.key());
@@ -191,7 +194,8 @@ Kind scheduler_kind() {
   return Declare<Scheduler>("scheduler")
       .created_by<v1::PlaceJob, v1::PeerStatus, v1::ExplainWaiting>()
       .handles<v1::WithdrawJob, v1::AgentReady, v1::SpawnFailed, v1::AgentReleased, v1::MessageDropped>()
-      .handles<v1::Dispatch, v1::ReviewQueues, v1::ExpireQueue, v1::WatchOffers, v1::RecallOffers, v1::EndPassingOver>();
+      .handles<v1::Dispatch, v1::ReviewQueues, v1::ExpireQueue, v1::WatchOffers, v1::RecallOffers,
+               v1::EndPassingOver>();
 }
 
 }  // namespace troupe::actors

@@ -83,7 +83,9 @@ class Tokens : public Entity<v1::TokensState> {
     if (admission.role() == v1::ROLE_COORDINATOR) turn.send(cluster_address(), admission);
   }
 
-  void on(const v1::Reincarnated& /*reincarnated*/, Turn& /*turn*/) { state_.set_void_before(state_.last_number() + 1); }
+  void on(const v1::Reincarnated& /*reincarnated*/, Turn& /*turn*/) {
+    state_.set_void_before(state_.last_number() + 1);
+  }
 
  private:
   static bool expired(const v1::TokenRecord& record, const Turn& turn) {

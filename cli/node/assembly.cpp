@@ -12,7 +12,9 @@ entity::KernelLimits kernel_limits(const Assembly::Settings& node) {
 }  // namespace
 
 Assembly::Assembly(actors::Membership& membership, Settings settings)
-    : blobs_(settings.directory / "blobs", membership), actors_(actor_threads()), worker_(worker_parts(membership, settings)) {
+    : blobs_(settings.directory / "blobs", membership),
+      actors_(actor_threads()),
+      worker_(worker_parts(membership, settings)) {
   if (settings.cluster_store) {
     coordinator_.emplace(Coordinator::Parts{.directory = settings.directory,
                                             .store = std::move(settings.cluster_store),
@@ -46,7 +48,9 @@ Worker::Parts Assembly::worker_parts(actors::Membership& membership, const Setti
                       .doubt = settings.doubt,
                       .failed = settings.failed};
   if (!settings.cluster_store) return parts;
-  parts.open_own_line = [this](actors::Line::Listener worker) { return coordinator_->switchboard().open_own_line(std::move(worker)); };
+  parts.open_own_line = [this](actors::Line::Listener worker) {
+    return coordinator_->switchboard().open_own_line(std::move(worker));
+  };
   parts.ask_own_coordinator = [this](entity::Body request) { return coordinator_->front().await(std::move(request)); };
   parts.report = [this] { return coordinator_->report(); };
   return parts;

@@ -24,7 +24,9 @@ using entity::make_body;
 
 constexpr std::chrono::days kAdminLifetime{20 * 365};
 
-std::string etcd_prefix(const v1::ClusterView& view) { return fmt::format("troupe/{}/{}/", view.id(), view.incarnation()); }
+std::string etcd_prefix(const v1::ClusterView& view) {
+  return fmt::format("troupe/{}/{}/", view.id(), view.incarnation());
+}
 
 journal::Replica::Duration monotonic_now() {
   return std::chrono::duration_cast<journal::Replica::Duration>(std::chrono::steady_clock::now().time_since_epoch());
@@ -53,8 +55,20 @@ Coordinator::Coordinator(Parts parts)
       backups_({parts_.directory / "outgoing", *parts_.store, replica_, parts_.membership, front_, parts_.blobs}),
       sweeper_({parts_.blobs, parts_.membership, &store_,
                 [this] { return replica_.status().current && !backups_.in_progress(); }}),
-      api_{store_, parts_.membership, leadership_, replica_, desk_, front_, gate_, switchboard_, steward_, parts_.blobs,
-           backups_, parts_.etcd, parts_.spool_path, std::bind_front(&Terms::step_aside, &terms_)},
+      api_{store_,
+           parts_.membership,
+           leadership_,
+           replica_,
+           desk_,
+           front_,
+           gate_,
+           switchboard_,
+           steward_,
+           parts_.blobs,
+           backups_,
+           parts_.etcd,
+           parts_.spool_path,
+           std::bind_front(&Terms::step_aside, &terms_)},
       upkeep_("upkeep", [this] { return keep_up(); }) {
   replica_.attach(etcd_);
   add_calls();
@@ -90,18 +104,32 @@ Terms::Parts Coordinator::terms_parts() {
     upkeep_.poke();
     sweeper_.check_all();
   };
-  return {parts_.directory / "incoming", *parts_.store, replica_, parts_.membership, parts_.actors, std::move(effects),
-          parts_.limits, parts_.suspect, leadership_, front_, switchboard_, standing_changed, store_replaced, parts_.failed};
+  return {parts_.directory / "incoming",
+          *parts_.store,
+          replica_,
+          parts_.membership,
+          parts_.actors,
+          std::move(effects),
+          parts_.limits,
+          parts_.suspect,
+          leadership_,
+          front_,
+          switchboard_,
+          standing_changed,
+          store_replaced,
+          parts_.failed};
 }
 
 void Coordinator::add_calls() {
-  for (const auto add : {actors::add_run_calls, actors::add_log_calls, actors::add_actor_calls, actors::add_joining_calls,
-                         actors::add_peer_calls, actors::add_cluster_calls, actors::add_node_calls, actors::add_secret_calls}) {
+  for (const auto add :
+       {actors::add_run_calls, actors::add_log_calls, actors::add_actor_calls, actors::add_joining_calls,
+        actors::add_peer_calls, actors::add_cluster_calls, actors::add_node_calls, actors::add_secret_calls}) {
     add(api_);
   }
   parts_.blobs.add_services(desk_);
-  desk_.add<v1::ReportStanding>(Desk::For::coordinators, Desk::At::here,
-                                [this](const auto&, const auto&, const entity::Respond& respond) { respond(make_body(report())); });
+  desk_.add<v1::ReportStanding>(
+      Desk::For::coordinators, Desk::At::here,
+      [this](const auto&, const auto&, const entity::Respond& respond) { respond(make_body(report())); });
 }
 
 void Coordinator::start() {
@@ -112,7 +140,8 @@ void Coordinator::start() {
   const Endpoint& endpoint = *parts_.endpoint;
   actors::note_expiry(parts_.membership.certificate());
   const std::string authorities = refresh_credential();
-  server_.emplace(api_, fmt::format("{}:{}", endpoint.host, endpoint.port), authorities, parts_.membership.credential());
+  server_.emplace(api_, fmt::format("{}:{}", endpoint.host, endpoint.port), authorities,
+                  parts_.membership.credential());
   presented_ = authorities + parts_.membership.credential().certificate;
   report_.mutable_addresses()->set_api(fmt::format("{}:{}", endpoint.advertised_host, server_->port()));
   tender_.emplace(actors::EtcdTender::Parts{parts_.directory, parts_.etcd, endpoint.host, endpoint.advertised_host,
@@ -242,7 +271,8 @@ std::string Coordinator::etcd_log() const {
 std::optional<std::string> Coordinator::certify_admin(const std::string& public_key) const {
   const auto keys = api_.keys();
   if (!keys) return std::nullopt;
-  return security::certify(actors::authority_of(keys->authority()), {security::Subject::Kind::admin}, public_key, kAdminLifetime);
+  return security::certify(actors::authority_of(keys->authority()), {security::Subject::Kind::admin}, public_key,
+                           kAdminLifetime);
 }
 
 }  // namespace troupe::cli

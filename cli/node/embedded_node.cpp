@@ -26,7 +26,8 @@ actors::Environment callers_environment(const actors::Variables& secrets) {
 }
 
 // It has no keys, since nobody can reach it.
-std::unique_ptr<storage::DiskStore> found_temporary(actors::Membership& membership, const std::filesystem::path& directory) {
+std::unique_ptr<storage::DiskStore> found_temporary(actors::Membership& membership,
+                                                    const std::filesystem::path& directory) {
   membership.amend_identity([](v1::NodeIdentity& identity) { identity.set_name(host_name()); });
   auto store = open_store_or_throw(directory / "cluster", storage::Lifetime::temporary);
   v1::Settings settings;

@@ -40,8 +40,8 @@ uint32_t default_slots() {
 unsigned actor_threads() { return std::clamp(default_slots() / 4, 1U, 4U); }
 
 void prepare_process() {
-  // Keeps threads from taking a busy processor the moment they wake. They then find more work waiting, and commits carry
-  // more. With a processor idle, nothing changes.
+  // Keeps threads from taking a busy processor the moment they wake. They then find more work waiting, and commits
+  // carry more. With a processor idle, nothing changes.
   const sched_param no_priority{};
   if (::sched_getscheduler(0) == SCHED_OTHER) ::sched_setscheduler(0, SCHED_BATCH, &no_priority);
 

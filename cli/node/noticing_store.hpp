@@ -25,7 +25,8 @@ class NoticingStore final : public storage::Store {
   }
 
  private:
-  std::expected<void, std::string> noticed(std::expected<void, std::string> applied, const storage::Writes& writes) const {
+  std::expected<void, std::string> noticed(std::expected<void, std::string> applied,
+                                           const storage::Writes& writes) const {
     if (applied) notice_(writes);
     return applied;
   }

@@ -48,14 +48,17 @@ actors::Founder prepare_founder(actors::Membership& membership, v1::NodeIdentity
   if (membership.credential().key.empty()) membership.accept(security::Credential{"", security::generate_key()});
   if (identity.admin_key().empty()) identity.set_admin_key(security::generate_key());
   identity.set_role(v1::ROLE_COORDINATOR);
-  const auto fingerprint_of = [](const std::string& key) { return security::fingerprint(security::public_key_of(key)); };
-  return {identity.name(), security::public_key_of(identity.instance_key()), fingerprint_of(membership.credential().key),
-          fingerprint_of(identity.admin_key()), std::move(keyring)};
+  const auto fingerprint_of = [](const std::string& key) {
+    return security::fingerprint(security::public_key_of(key));
+  };
+  return {identity.name(), security::public_key_of(identity.instance_key()),
+          fingerprint_of(membership.credential().key), fingerprint_of(identity.admin_key()), std::move(keyring)};
 }
 
 void reincarnate(actors::Membership& membership, v1::NodeIdentity identity, storage::Store& store,
                  const std::string& opening_key) {
-  v1::Keyring keyring = or_throw(actors::reincarnate_keyring(actors::keyring_in(store), opening_key, as_holder(identity)));
+  v1::Keyring keyring =
+      or_throw(actors::reincarnate_keyring(actors::keyring_in(store), opening_key, as_holder(identity)));
   const actors::Founder founder = prepare_founder(membership, identity, std::move(keyring));
   // By the clock, so that a second restore of one backup is later than the first.
   const uint64_t incarnation = std::max<uint64_t>(std::time(nullptr), membership.view()->incarnation() + 1);
@@ -64,15 +67,16 @@ void reincarnate(actors::Membership& membership, v1::NodeIdentity identity, stor
 }
 
 void tell_next_steps(const fs::path& directory) {
-  fmt::print(stderr,
-             "Its join tokens are void, and its former coordinators are refused.\n"
-             "1. Start it: troupe node --data-dir {0} --listen HOST:PORT\n"
-             "2. Workers come back by themselves if its address is one that they know. If not, add it to `coordinators` in\n"
-             "   their config files.\n"
-             "3. Look at `troupe runs`. A job that is queued here may have run since, so cancel what must not run again.\n"
-             "4. troupe cluster resume\n"
-             "5. Join further coordinators with new tokens.\n",
-             directory.string());
+  fmt::print(
+      stderr,
+      "Its join tokens are void, and its former coordinators are refused.\n"
+      "1. Start it: troupe node --data-dir {0} --listen HOST:PORT\n"
+      "2. Workers come back by themselves if its address is one that they know. If not, add it to `coordinators` in\n"
+      "   their config files.\n"
+      "3. Look at `troupe runs`. A job that is queued here may have run since, so cancel what must not run again.\n"
+      "4. troupe cluster resume\n"
+      "5. Join further coordinators with new tokens.\n",
+      directory.string());
 }
 
 int64_t unpack_backup(const fs::path& backup, const fs::path& directory) {
@@ -91,21 +95,27 @@ int64_t unpack_backup(const fs::path& backup, const fs::path& directory) {
 
 }  // namespace
 
-void establish_identity(actors::Membership& membership, const fs::path& directory, const std::string& name) {
+void establish_identity(actors::Membership& membership, const fs::path& directory, const std::string& name,
+                        bool may_found) {
   const v1::NodeIdentity known = membership.identity();
   if (known.name().empty() && exists(directory / "cluster")) {
-    throw std::runtime_error(fmt::format("{} holds a store and no identity; run `troupe restore` on it again, or name an "
-                                         "empty directory",
-                                         directory.string()));
+    throw std::runtime_error(
+        fmt::format("{} holds a store and no identity; run `troupe restore` on it again, or name an "
+                    "empty directory",
+                    directory.string()));
   }
   if (known.role() != v1::ROLE_UNSPECIFIED && !name.empty() && name != known.name()) {
     throw std::runtime_error(fmt::format("{} belongs to the node '{}'; leave out --name, or give that one",
                                          directory.string(), known.name()));
   }
-  if (!known.name().empty() && (name.empty() || name == known.name())) return;
+  if (known.role() != v1::ROLE_UNSPECIFIED) return;
+  if (may_found && !known.name().empty() && known.admin_key().empty()) {
+    throw std::runtime_error("this node has not joined yet; give --join, or an empty directory");
+  }
   membership.amend_identity([&](v1::NodeIdentity& identity) {
     if (identity.name().empty()) make_keys(identity);
-    identity.set_name(name.empty() ? default_node_name() : name);
+    if (identity.name().empty() || !name.empty()) identity.set_name(name.empty() ? default_node_name() : name);
+    identity.set_admin_key(may_found ? security::generate_key() : "");
   });
 }
 
@@ -114,7 +124,8 @@ void found(actors::Membership& membership, const fs::path& directory) {
   fs::remove_all(directory / "cluster");
   v1::NodeIdentity identity = membership.identity();
   const std::string id = security::random_hex(16);
-  const actors::Founder founder = prepare_founder(membership, identity, actors::create_keyring(id, as_holder(identity)));
+  const actors::Founder founder =
+      prepare_founder(membership, identity, actors::create_keyring(id, as_holder(identity)));
   or_throw(actors::found_cluster(*open_store_or_throw(directory / "cluster", storage::Lifetime::durable), id, founder));
   membership.amend_identity([&](v1::NodeIdentity& stored) { stored = identity; });
 }
@@ -130,7 +141,8 @@ std::unique_ptr<storage::DiskStore> open_cluster_store(actors::Membership& membe
 }
 
 void restore_node(const RestoreOptions& options) {
-  const std::string recovery_key = or_throw(security::decode_recovery_key(or_throw(read_file(options.recovery_key, 4096))));
+  const std::string recovery_key =
+      or_throw(security::decode_recovery_key(or_throw(read_file(options.recovery_key, 4096))));
   const storage::DataDirectory claimed = or_throw(storage::DataDirectory::claim(options.data_dir));
   const fs::path directory = claimed.path();
   actors::Membership membership(directory);
@@ -156,7 +168,8 @@ void restore_node(const RestoreOptions& options) {
 }
 
 void revive_node(const fs::path& data_dir) {
-  if (!exists(data_dir / "cluster")) throw std::runtime_error(fmt::format("{} is not a coordinator's", data_dir.string()));
+  if (!exists(data_dir / "cluster"))
+    throw std::runtime_error(fmt::format("{} is not a coordinator's", data_dir.string()));
   const storage::DataDirectory claimed = or_throw(storage::DataDirectory::claim(data_dir));
   actors::Membership membership(claimed.path());
   const v1::NodeIdentity identity = membership.identity();
@@ -165,10 +178,11 @@ void revive_node(const fs::path& data_dir) {
     throw std::runtime_error("this coordinator never got the cluster's keys; revive another, or restore a backup");
   }
   reincarnate(membership, identity, *store, identity.envelope_key());
-  fmt::print(stderr,
-             "Revived the cluster with {} as its only coordinator. What the others acknowledged and this one had not yet\n"
-             "received is lost, logs included.\n",
-             identity.name());
+  fmt::print(
+      stderr,
+      "Revived the cluster with {} as its only coordinator. What the others acknowledged and this one had not yet\n"
+      "received is lost, logs included.\n",
+      identity.name());
   tell_next_steps(claimed.path());
 }
 

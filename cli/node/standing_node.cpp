@@ -82,7 +82,8 @@ class StandingNode {
     enter_cluster();
     assemble();
 
-    const auto impatient_at = std::chrono::steady_clock::now() + (is_new ? kFirstReadinessPatience : kReadinessPatience);
+    const auto impatient_at =
+        std::chrono::steady_clock::now() + (is_new ? kFirstReadinessPatience : kReadinessPatience);
     for (int signal = 0; signal != SIGINT && signal != SIGTERM; signal = signals_.await(announced_ ? 1h : 2ms)) {
       if (signal == SIGHUP) reload();
       if (!announced_ && (is_ready() || std::chrono::steady_clock::now() > impatient_at)) announce();
@@ -108,15 +109,10 @@ class StandingNode {
   }
 
   void enter_cluster() {
-    const bool has_tried_to_join = membership_.identity().joins();
-    establish_identity(membership_, directory_.path(), invocation_.options.name);
+    establish_identity(membership_, directory_.path(), invocation_.options.name, !invocation_.token);
     if (membership_.identity().role() == v1::ROLE_UNSPECIFIED && !invocation_.token) {
-      if (has_tried_to_join) throw std::runtime_error("this node has not joined yet; give --join, or an empty directory");
       if (!invocation_.endpoint) throw std::runtime_error("a node that founds a cluster needs --listen");
       return found(membership_, directory_.path());
-    }
-    if (membership_.identity().role() == v1::ROLE_UNSPECIFIED && !has_tried_to_join) {
-      membership_.amend_identity([](v1::NodeIdentity& identity) { identity.set_joins(true); });
     }
     auto joining = std::async(std::launch::async, [this] { return enrolment_.join(); });
     while (joining.wait_for(20ms) != std::future_status::ready) {
@@ -127,26 +123,30 @@ class StandingNode {
 
   void assemble() {
     const bool coordinates = membership_.identity().role() == v1::ROLE_COORDINATOR;
-    if (coordinates && !invocation_.endpoint) throw std::runtime_error("this node is a coordinator, and needs --listen");
+    if (coordinates && !invocation_.endpoint)
+      throw std::runtime_error("this node is a coordinator, and needs --listen");
     const auto store_failed = [this](const std::string& error) {
       fail("cannot write the journal, so the node stops; jobs go on, and nothing acknowledged is lost: " + error);
     };
-    assembly_.emplace(membership_,
-                      Assembly::Settings{.directory = directory_.path(),
-                                         .lifetime = storage::Lifetime::durable,
-                                         .isolation = keeper::Isolation::namespaces,
-                                         .environment = clean_environment(),
-                                         .suspect = entity::CrashWitness::install(directory_.path() / "crashed-in"),
-                                         .cluster_store = coordinates ? open_cluster_store(membership_, directory_.path()) : nullptr,
-                                         .etcd = invocation_.configuration.current().etcd(),
-                                         .endpoint = invocation_.endpoint,
-                                         .doubt = std::bind_front(&actors::Enrolment::doubt, &enrolment_),
-                                         .failed = store_failed});
+    assembly_.emplace(
+        membership_,
+        Assembly::Settings{.directory = directory_.path(),
+                           .lifetime = storage::Lifetime::durable,
+                           .isolation = keeper::Isolation::namespaces,
+                           .environment = clean_environment(),
+                           .suspect = entity::CrashWitness::install(directory_.path() / "crashed-in"),
+                           .cluster_store = coordinates ? open_cluster_store(membership_, directory_.path()) : nullptr,
+                           .etcd = invocation_.configuration.current().etcd(),
+                           .endpoint = invocation_.endpoint,
+                           .doubt = std::bind_front(&actors::Enrolment::doubt, &enrolment_),
+                           .failed = store_failed});
     Desk& desk = assembly_->worker().desk();
-    desk.add_blocking<v1::ReloadConfigRequest>(Desk::For::coordinators, Desk::At::here,
-                                               [this](const auto&, const auto&) { return entity::make_body(reload()); });
-    desk.add_blocking<v1::CollectLogsRequest>(Desk::For::coordinators, Desk::At::here,
-                                              [this](const auto&, const auto&) { return entity::make_body(collect_logs()); });
+    desk.add_blocking<v1::ReloadConfigRequest>(
+        Desk::For::coordinators, Desk::At::here,
+        [this](const auto&, const auto&) { return entity::make_body(reload()); });
+    desk.add_blocking<v1::CollectLogsRequest>(
+        Desk::For::coordinators, Desk::At::here,
+        [this](const auto&, const auto&) { return entity::make_body(collect_logs()); });
     membership_.on_change([this] { publish_profile(); });
     assembly_->start(invocation_.configuration.capacity());
     enrolment_.start();
@@ -180,7 +180,8 @@ class StandingNode {
     const Coordinator& coordinator = *assembly_->coordinator();
     const auto view = membership_.view();
     security::Profile profile{{coordinator.report().addresses().api()}, view->authority()};
-    if (is_wildcard(invocation_.endpoint->host)) profile.addresses.push_back(fmt::format("127.0.0.1:{}", coordinator.server().port()));
+    if (is_wildcard(invocation_.endpoint->host))
+      profile.addresses.push_back(fmt::format("127.0.0.1:{}", coordinator.server().port()));
     for (const v1::Member& member : view->members()) {
       const std::string& address = member.addresses().api();
       if (member.name() != membership_.name() && !address.empty()) profile.addresses.push_back(address);
@@ -277,14 +278,16 @@ std::expected<Invocation, std::string> read_invocation(const NodeOptions& option
   if (const v1::ConfigReload loaded = configuration.load(); !loaded.errors().empty()) {
     return std::unexpected(fmt::to_string(fmt::join(loaded.errors(), "\n")));
   }
-  if (!options.name.empty() && !actors::is_node_name(options.name)) return std::unexpected(fmt::format("troupe: {}", kNameRule));
+  if (!options.name.empty() && !actors::is_node_name(options.name))
+    return std::unexpected(fmt::format("troupe: {}", kNameRule));
   if (!options.listen.empty()) {
     Endpoint& endpoint = invocation.endpoint.emplace();
     if (!RE2::FullMatch(options.listen, R"((\[[0-9A-Fa-f:.]+\]|[\w.-]+):(\d+))", &endpoint.host, &endpoint.port)) {
       return std::unexpected("troupe: --listen takes HOST:PORT, such as 127.0.0.1:7400");
     }
     endpoint.advertised_host = configuration.current().advertise();
-    if (endpoint.advertised_host.empty()) endpoint.advertised_host = is_wildcard(endpoint.host) ? host_name() : endpoint.host;
+    if (endpoint.advertised_host.empty())
+      endpoint.advertised_host = is_wildcard(endpoint.host) ? host_name() : endpoint.host;
   }
   if (options.join.empty()) return invocation;
   auto token = security::decode_token(options.join);

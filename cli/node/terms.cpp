@@ -59,7 +59,8 @@ entity::Duration Terms::follow() {
   announce(status);
 
   if (status.current) last_current_ = steady_clock::now();
-  const bool stalled = status.standing == Replica::Standing::following && steady_clock::now() > last_current_ + kStallBeforeCheckpoint;
+  const bool stalled =
+      status.standing == Replica::Standing::following && steady_clock::now() > last_current_ + kStallBeforeCheckpoint;
   if ((status.standing == Replica::Standing::behind || stalled) && steady_clock::now() >= next_catch_up_) {
     next_catch_up_ = steady_clock::now() + (stalled ? kStallBeforeCheckpoint / 2 : kCheckpointRetryInterval);
     catch_up(status);
@@ -104,10 +105,12 @@ void Terms::catch_up(const Replica::Status& status) {
     const std::filesystem::path copy = parts_.scratch / "store";
     std::filesystem::remove_all(parts_.scratch);
     std::filesystem::create_directories(parts_.scratch);
-    const auto loaded = other.bulk->download(v1::GetCheckpoint(), [&](const storage::ByteSource& source) -> std::expected<void, std::string> {
-      if (auto read = storage::read_backup(source, copy, parts_.scratch); !read) return std::unexpected(read.error());
-      return {};
-    });
+    const auto loaded = other.bulk->download(
+        v1::GetCheckpoint(), [&](const storage::ByteSource& source) -> std::expected<void, std::string> {
+          if (auto read = storage::read_backup(source, copy, parts_.scratch); !read)
+            return std::unexpected(read.error());
+          return {};
+        });
     if (!loaded) {
       spdlog::warn("cannot load a checkpoint from {}: {}", other.name, loaded.error().message);
       continue;
@@ -147,9 +150,9 @@ void Terms::begin_term() {
     reigning_.poke();
     following_.poke();
   };
-  term->live.emplace(entity::LiveKernel::Parts{*term->journal, parts_.actors, actors::coordinator_kinds(), parts_.effects,
-                                               std::bind_front(&actors::Switchboard::transmit, &parts_.switchboard),
-                                               halt, parts_.limits});
+  term->live.emplace(entity::LiveKernel::Parts{
+      *term->journal, parts_.actors, actors::coordinator_kinds(), parts_.effects,
+      std::bind_front(&actors::Switchboard::transmit, &parts_.switchboard), halt, parts_.limits});
   try {
     term->live->start(std::exchange(parts_.suspect, ""));
   } catch (const std::exception& error) {

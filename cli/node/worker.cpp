@@ -8,7 +8,6 @@
 #include "actors/kinds.hpp"
 #include "actors/wording.hpp"
 #include "cli/node/host.hpp"
-#include "proto/link.pb.h"
 #include "runtime/security/keys.hpp"
 
 namespace troupe::cli {
@@ -35,7 +34,8 @@ void await_keeper_exit(const std::filesystem::path& directory) try {
 
 }  // namespace
 
-std::unique_ptr<storage::DiskStore> open_store_or_throw(const std::filesystem::path& directory, storage::Lifetime lifetime) {
+std::unique_ptr<storage::DiskStore> open_store_or_throw(const std::filesystem::path& directory,
+                                                        storage::Lifetime lifetime) {
   auto store = storage::open_store(directory, lifetime);
   if (!store) throw std::runtime_error(store.error());
   return *std::move(store);
@@ -51,7 +51,8 @@ Worker::Worker(Parts parts)
       journal_(*store_),
       round_at_start_(session().round()),
       live_(kernel_parts()),
-      uplink_({parts_.membership, desk_, [this](entity::Body frame) { live_.kernel().post(actors::link_address(), std::move(frame)); },
+      uplink_({parts_.membership, desk_,
+               [this](entity::Body frame) { live_.kernel().post(actors::link_address(), std::move(frame)); },
                [this] { return heartbeat(); }, parts_.open_own_line, parts_.doubt}) {
   actors::add_worker_actor_calls(desk_, live_.kernel(), parts_.facts.name);
   parts_.membership.on_change([this] {
@@ -70,8 +71,13 @@ entity::LiveKernel::Parts Worker::kernel_parts() {
   entity::Effects effects;
   actors::add_agent_effects(effects, keeper_);
   attempt_effects_.add_to(effects);
-  return {journal_, parts_.actors, actors::worker_kinds(), std::move(effects),
-          [this](entity::Body frame) { uplink_.transmit(std::move(frame)); }, parts_.failed, parts_.limits};
+  return {journal_,
+          parts_.actors,
+          actors::worker_kinds(),
+          std::move(effects),
+          [this](entity::Body frame) { uplink_.transmit(std::move(frame)); },
+          parts_.failed,
+          parts_.limits};
 }
 
 void Worker::start(v1::Capacity capacity) {

@@ -2,6 +2,7 @@
 
 #include "actors/attempt/attempt_effects.hpp"
 #include "actors/link/uplink.hpp"
+#include "proto/link.pb.h"
 #include "runtime/entity/live_kernel.hpp"
 #include "storage/rocks_store.hpp"
 
@@ -69,6 +70,7 @@ class Worker {
   v1::Capacity capacity_;
 };
 
-std::unique_ptr<storage::DiskStore> open_store_or_throw(const std::filesystem::path& directory, storage::Lifetime lifetime);
+std::unique_ptr<storage::DiskStore> open_store_or_throw(const std::filesystem::path& directory,
+                                                        storage::Lifetime lifetime);
 
 }  // namespace troupe::cli

@@ -23,7 +23,7 @@ std::string chain_hash(std::string_view previous, std::string_view bytes) {
   return {digest.begin(), digest.begin() + kHashBytes};
 }
 
-SharedLog::Entry extend_chain(v1::JournalPosition& position, const storage::Writes& batch) {
+SharedLog::Entry extend_chain(v1::ReplicaPosition& position, const storage::Writes& batch) {
   v1::JournalEntry entry;
   entry.set_epoch(position.epoch());
   entry.set_format(position.format());
@@ -40,7 +40,7 @@ SharedLog::Entry extend_chain(v1::JournalPosition& position, const storage::Writ
   return {position.number(), std::move(bytes)};
 }
 
-bool follow_chain(v1::JournalPosition& position, const SharedLog::Entry& entry, storage::Writes& writes) {
+bool follow_chain(v1::ReplicaPosition& position, const SharedLog::Entry& entry, storage::Writes& writes) {
   if (entry.number != position.number() + 1 || entry.bytes.size() < kHashBytes) return false;
   const std::string_view body = std::string_view(entry.bytes).substr(kHashBytes);
   const std::string hash = chain_hash(position.hash(), body);

@@ -13,9 +13,9 @@ namespace troupe::journal {
 std::string chain_hash(std::string_view previous, std::string_view bytes);
 
 // Makes the entry that follows `position`, in its epoch and format, and moves `position` to it.
-SharedLog::Entry extend_chain(v1::JournalPosition& position, const storage::Writes& batch);
+SharedLog::Entry extend_chain(v1::ReplicaPosition& position, const storage::Writes& batch);
 
 // Adds the entry's writes to `writes` and moves `position` to it. False, with neither changed, unless it follows.
-bool follow_chain(v1::JournalPosition& position, const SharedLog::Entry& entry, storage::Writes& writes);
+bool follow_chain(v1::ReplicaPosition& position, const SharedLog::Entry& entry, storage::Writes& writes);
 
 }  // namespace troupe::journal

@@ -82,7 +82,7 @@ bool Replica::Core::catch_up() {
     if (problem_.empty()) problem_ = kLogLacks;
     return false;
   }
-  v1::JournalPosition position = position_;
+  v1::ReplicaPosition position = position_;
   storage::Writes writes;
   if (position.number() < head.last()) {
     const auto entries = log_.load()->read_entries(position.number() + 1, head.last());

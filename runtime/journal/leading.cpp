@@ -33,7 +33,7 @@ void Replica::Core::begin_term() {
 }
 
 void Replica::Core::lead_alone() {
-  v1::JournalPosition position = position_;
+  v1::ReplicaPosition position = position_;
   position.set_epoch(position.epoch() + 1);
   // The epoch's first commit syncs this.
   if (record({}, position, false)) begin_term();
@@ -66,7 +66,7 @@ Replica::Core::Outcome Replica::Core::commit(uint64_t term, const storage::Write
 }
 
 Replica::Core::Outcome Replica::Core::append(const storage::Writes& batch, unsigned format) {
-  v1::JournalPosition position = position_;
+  v1::ReplicaPosition position = position_;
   position.set_epoch(seen_.head.epoch());
   position.set_format(format);
   SharedLog::Entry entry = extend_chain(position, batch);
@@ -98,7 +98,7 @@ Replica::Core::Outcome Replica::Core::raise_format(unsigned format) {
     const Outcome earlier = settle(give_up_after());
     return earlier ? append({}, format) : earlier;
   }
-  v1::JournalPosition position = position_;
+  v1::ReplicaPosition position = position_;
   position.set_format(format);
   Outcome recorded = record({}, position, true);
   show();
@@ -122,7 +122,7 @@ Replica::Core::Outcome Replica::Core::seal() {
   if (!head) return std::unexpected(head.error());
   if (!head->empty()) return std::unexpected("the shared log holds another journal; use an empty one");
 
-  v1::JournalPosition position = position_;
+  v1::ReplicaPosition position = position_;
   position.set_shared(true);
   position.set_founder(parts_.name);
   position.set_hash(chain_hash(parts_.name, std::to_string(random_() ^ now().count())));

@@ -87,7 +87,7 @@ Replica::Duration Replica::Core::step(bool may_lead) {
   return log_ == nullptr ? tick_interval() : follow(may_lead);
 }
 
-Replica::Core::Outcome Replica::Core::record(storage::Writes writes, const v1::JournalPosition& position, bool synced) {
+Replica::Core::Outcome Replica::Core::record(storage::Writes writes, const v1::ReplicaPosition& position, bool synced) {
   writes.insert_or_assign(kPositionKey, position.SerializeAsString());
   const Outcome written = synced ? parts_.store.apply(writes) : parts_.store.apply_unsynced(writes);
   if (!written) return become(Standing::broken, "cannot write the store: " + written.error());
@@ -159,9 +159,9 @@ std::unique_ptr<Journal> Replica::Core::journal() {
 }
 
 std::expected<void, std::string> Replica::found(storage::Store& store, unsigned format) {
-  v1::JournalPosition former;
+  v1::ReplicaPosition former;
   if (!former.ParseFromString(store.get(kPositionKey).value_or(""))) former.Clear();
-  v1::JournalPosition position;
+  v1::ReplicaPosition position;
   position.set_epoch(former.epoch());
   // What a newer binary wrote does not become older by being restored.
   position.set_format(std::max(format, former.format()));

@@ -61,7 +61,7 @@ class Replica::Core {
   // replica.cpp
   void load();
   Duration step(bool may_lead);
-  Outcome record(storage::Writes writes, const v1::JournalPosition& position, bool synced);
+  Outcome record(storage::Writes writes, const v1::ReplicaPosition& position, bool synced);
   std::unexpected<std::string> become(Standing standing, std::string problem);
   Duration sync_when_due();
   void show();
@@ -101,7 +101,7 @@ class Replica::Core {
   const uint32_t life_;
   Standing standing_ = Standing::following;
   std::string problem_;
-  v1::JournalPosition position_;
+  v1::ReplicaPosition position_;
   Sighting seen_;
   std::optional<Swap> swap_;
   uint64_t term_ = 0;   // Counts the times that this object has begun to lead.
