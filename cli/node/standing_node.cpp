@@ -233,18 +233,19 @@ class StandingNode {
       stopping_ = true;
       finished.emplace_back(stage);
     };
-    auto stopping = std::async(std::launch::async, [&] {
-      assembly_->stop(note);
-      enrolment_.stop();
-      assembly_.reset();
-      note("closing");
-    });
     const std::chrono::milliseconds deadline(invocation_.configuration.current().shutdown_deadline_ms());
-    if (stopping.wait_for(deadline) != std::future_status::ready) {
+    std::promise<void> stopped;
+    const std::jthread watchdog([&, done = stopped.get_future()] {
+      if (done.wait_for(deadline) == std::future_status::ready) return;
       const std::scoped_lock lock(mutex_);
       spdlog::critical("the shutdown deadline has passed; stages finished: [{}]", fmt::join(finished, ", "));
       std::_Exit(1);
-    }
+    });
+    assembly_->stop(note);
+    enrolment_.stop();
+    assembly_.reset();
+    note("closing");
+    stopped.set_value();
     spdlog::info("stopped; stages finished: [{}]", fmt::join(finished, ", "));
     return failed_ ? 1 : 0;
   }

@@ -1,0 +1,1 @@
+add_doctest(node_test cli)
