@@ -9,8 +9,10 @@ constexpr Table<v1::StartAttempt> kHeldStarts{"held"};
 
 class Link : public Entity<v1::LinkState> {
  public:
-  void on(const v1::StartLink& start, Turn& /*turn*/) {
+  // The store may have been rolled back, so nothing more is heard or sent until the peer has seen its counters.
+  void on(const v1::StartLink& start, Turn& turn) {
     if (state_.store().empty()) state_.set_store(start.store());
+    if (session().open()) end(turn).begin_round(session().round() + 1);
   }
 
   void on(const v1::Capacity& capacity, Turn& turn) { end(turn).send(&v1::Parcel::mutable_capacity, capacity); }

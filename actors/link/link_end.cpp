@@ -39,6 +39,7 @@ void LinkEnd::tick() {
 }
 
 void LinkEnd::begin_round(uint64_t round) {
+  if (session_.open()) session_.set_transmitted(session_.sent());
   session_.set_round(round);
   session_.set_open(false);
   session_.set_silent_ticks(0);
@@ -46,6 +47,7 @@ void LinkEnd::begin_round(uint64_t round) {
 
 // Its sender repeats it on each tick until the round is open.
 void LinkEnd::transmit_handshake(v1::Frame frame) {
+  frame.set_first(session_.transmitted() + 1);
   transmit(std::move(frame));
   set_ticking();
 }

@@ -31,7 +31,8 @@ class LinkEnd {
   // How long parcels have gone unacknowledged.
   std::chrono::milliseconds silence() const { return session_.silent_ticks() * kTick; }
 
-  // Nothing but the handshake is transmitted from a round's beginning until `open`.
+  // Nothing but the handshake is transmitted from a round's beginning until `open`. Its `first` is the first parcel
+  // that cannot have left in an earlier round.
   void begin_round(uint64_t round);
   void transmit_handshake(v1::Frame frame);
   void open();

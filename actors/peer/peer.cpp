@@ -184,7 +184,7 @@ class Peer : public Entity<v1::PeerState> {
 
     const bool same_store = hello.hello().store() == state_.store();
     const bool same_session = session().id() != 0 && hello.session() == session().id();
-    const bool counters_fit = hello.received() >= session().acknowledged() && hello.sent() >= session().received();
+    const bool counters_fit = hello.received() >= session().acknowledged() && hello.first() > session().received();
     if (!same_store || !same_session || !counters_fit) {
       // A session that never settled has started nothing.
       const bool forgetful = !same_store || state_.settled() || same_session;
