@@ -29,7 +29,7 @@ std::span<const v1::Parcel* const> LinkEnd::receive(const v1::Frame& frame) {
 
 void LinkEnd::tick() {
   session_.set_ticking(false);
-  if (!session_.open()) return;
+  if (!session_.open()) return session_.set_silent_ticks(session_.silent_ticks() + 1);
   if (session_.acknowledged() < session_.sent()) {
     session_.set_silent_ticks(session_.silent_ticks() + 1);
     if (session_.silent_ticks() % kSilentTicksBeforeResend == 0) session_.set_transmitted(session_.acknowledged());
@@ -53,6 +53,7 @@ void LinkEnd::transmit_handshake(v1::Frame frame) {
 }
 
 void LinkEnd::open() {
+  if (!session_.open()) session_.set_silent_ticks(0);
   session_.set_open(true);
   session_.set_transmitted(session_.acknowledged());
   transmit_backlog();

@@ -27,9 +27,8 @@ class LinkEnd {
 
   // Returns the parcels of a frame that come next in order, and counts them as received.
   std::span<const v1::Parcel* const> receive(const v1::Frame& frame);
+  // Counts as silent while parcels go unacknowledged, or the handshake unanswered.
   void tick();
-  // How long parcels have gone unacknowledged.
-  std::chrono::milliseconds silence() const { return session_.silent_ticks() * kTick; }
 
   // Nothing but the handshake is transmitted from a round's beginning until `open`. Its `first` is the first parcel
   // that cannot have left in an earlier round.

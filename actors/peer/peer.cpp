@@ -55,9 +55,13 @@ class Peer : public Entity<v1::PeerState> {
   }
 
   void on(const v1::LinkTick& /*tick*/, Turn& turn) {
+    const bool was_overdue = overdue(turn);
     end(turn).tick();
-    if (!session().open()) return repeat_greeting(turn);
-    if (session().silent_ticks() < 2 || end(turn).silence() < milliseconds(settings_in(turn).offer_timeout_ms())) return;
+    if (!session().open()) {
+      if (!was_overdue && overdue(turn)) tell_scheduler(turn);
+      return repeat_greeting(turn);
+    }
+    if (!overdue(turn)) return;
     begin_grace(turn);
     greet(turn);
     tell_scheduler(turn, nullptr, /*silent=*/true);
@@ -159,6 +163,11 @@ class Peer : public Entity<v1::PeerState> {
     return formats::describe_duration(milliseconds(settings_in(turn).lost_link_grace_ms()));
   }
 
+  bool overdue(const Turn& turn) const {
+    const milliseconds silence = session().silent_ticks() * LinkEnd::kTick;
+    return session().silent_ticks() >= 2 && silence >= milliseconds(settings_in(turn).offer_timeout_ms());
+  }
+
   void begin_grace(Turn& turn) {
     state_.set_in_grace(true);
     turn.set_timer("grace", milliseconds(settings_in(turn).lost_link_grace_ms()), v1::GraceEnded());
@@ -245,9 +254,10 @@ class Peer : public Entity<v1::PeerState> {
   }
 
   void tell_scheduler(Turn& turn, const v1::Capacity* capacity = nullptr, bool silent = false) const {
+    const bool away = state_.connection() == 0 || (!session().open() && overdue(turn));
     v1::PeerStatus status;
     status.set_presence(forgotten()                            ? v1::PeerStatus::GONE
-                        : state_.connection() == 0             ? v1::PeerStatus::AWAY
+                        : away                                 ? v1::PeerStatus::AWAY
                         : silent                               ? v1::PeerStatus::SILENT
                         : session().open() && state_.settled() ? v1::PeerStatus::PRESENT
                                                                : v1::PeerStatus::GREETED);
