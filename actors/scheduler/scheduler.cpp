@@ -178,9 +178,13 @@ class Scheduler : public Entity<v1::SchedulerState> {
 
   void release(const OfferId& id, const v1::AgentReleased& released, Turn& turn) {
     const std::optional<v1::OpenOffer> offer = turn.find(kOpenOffers, id.key());
-    if (!offer) return;
     Placement moves = placement(turn);
-    moves.release(id, *offer, released);
+    if (offer) moves.release(id, *offer, released);
+    // An agent of an earlier session held a slot that was not counted here, which excuses its peer's refusals.
+    if (v1::SchedulerState::Peer* peer = moves.find_peer(id.peer); peer != nullptr && !offer && !released.refused()) {
+      peer->clear_passed_over();
+      peer->clear_let_downs();
+    }
     moves.dispatch();
   }
 };
