@@ -19,7 +19,7 @@ constexpr size_t kRunsExpiredPerTurn = 32;
 // Timers stand still while the cluster is down, and expiries do not.
 constexpr std::chrono::milliseconds kLongestRetentionRest = std::chrono::hours(1);
 constexpr std::chrono::milliseconds kShortestRetentionRest = std::chrono::seconds(1);
-// A restored cluster skips to the next multiple, so that it reuses no id that was given out after its backup.
+// A restored cluster skips to a later multiple, so that it reuses no id that was given out after its backup.
 constexpr uint64_t kRunsPerIncarnation = 1'000'000;
 
 constexpr uint32_t kDefaultRunsPerPage = 20;
@@ -87,8 +87,9 @@ class Catalog : public Entity<v1::CatalogState> {
 
   void on(const v1::RunErased& /*erased*/, Turn& turn) { turn.remove(kListedRuns, listing_key(turn.sender().id())); }
 
-  void on(const v1::Reincarnated& /*reincarnated*/, Turn& /*turn*/) {
-    state_.set_last_run((state_.last_run() / kRunsPerIncarnation + 1) * kRunsPerIncarnation);
+  void on(const v1::Reincarnated& reincarnated, Turn& /*turn*/) {
+    const uint64_t multiple = std::max(state_.last_run() / kRunsPerIncarnation + 1, reincarnated.incarnation() - 1);
+    state_.set_last_run(multiple * kRunsPerIncarnation);
   }
 
   void on(const v1::ListRunsRequest& request, Turn& turn) {
