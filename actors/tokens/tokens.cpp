@@ -10,6 +10,7 @@ namespace {
 
 // By fingerprint, of which a token's id is the beginning.
 constexpr Table<v1::TokenRecord> kTokens{"tokens"};
+constexpr Table<v1::AdmitPeer> kLastAdmissions{"admissions"};  // By name.
 
 constexpr size_t kTokenIdLength = 12;
 constexpr size_t kMaxTokens = 10'000;
@@ -78,8 +79,9 @@ class Tokens : public Entity<v1::TokensState> {
     record->mutable_view()->set_claimed_by(admission.name());
     record->set_instance_key(admission.instance_key());
     turn.put(kTokens, admission.token(), *record);
-    turn.send(credential_address(admission.name()), admission);
+    turn.put(kLastAdmissions, admission.name(), admission);
     turn.send(peer_address(admission.name()), admission);
+    turn.send(credential_address(admission.name()), admission);
     if (admission.role() == v1::ROLE_COORDINATOR) turn.send(cluster_address(), admission);
   }
 
@@ -106,12 +108,25 @@ class Tokens : public Entity<v1::TokensState> {
     return "";
   }
 
+  // Another machine's admission under the same name, which may still be on its way.
+  std::optional<v1::AdmitPeer> recent_rival(const v1::AdmitPeer& admission, const Turn& turn) const {
+    std::optional<v1::AdmitPeer> last = turn.find(kLastAdmissions, admission.name());
+    if (!last || last->instance_key() == admission.instance_key()) return std::nullopt;
+    const std::optional<v1::TokenRecord> record = turn.find(kTokens, last->token());
+    return record && !voided(*record) ? last : std::nullopt;
+  }
+
   // Another machine gets a node's name only once that node's grace has run out.
-  static bool name_is_taken(const v1::AdmitPeer& admission, const Turn& turn) {
+  bool name_is_taken(const v1::AdmitPeer& admission, const Turn& turn) const {
     const auto peer = turn.peek<v1::PeerState>(peer_address(admission.name()));
+    const auto credential = turn.peek<v1::CredentialState>(credential_address(admission.name()));
+    if (const auto rival = recent_rival(admission, turn)) {
+      const bool has_arrived = credential && credential->token() == rival->token() && peer &&
+                               (credential->revoked() || peer->standing() != v1::PeerState::FORGOTTEN);
+      if (!has_arrived) return true;
+    }
     if (!peer || peer->standing() == v1::PeerState::FORGOTTEN) return false;
     if (peer->standing() == v1::PeerState::LEAVING || peer->role() != admission.role()) return true;
-    const auto credential = turn.peek<v1::CredentialState>(credential_address(admission.name()));
     if (credential && credential->instance_key() == admission.instance_key()) return false;
     return peer->session().open() || peer->in_grace();
   }
