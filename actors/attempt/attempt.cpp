@@ -67,6 +67,7 @@ class Attempt : public Entity<v1::AttemptState> {
 
   void on(const v1::EffectFailed& failed, Turn& turn) {
     if (failed.type() == v1::CloseAttempt::descriptor()->full_name()) {
+      if (!state_.standing().failed()) state_.set_lost(true);
       give_up("it could not be closed: " + failed.error(), turn);
     } else if (failed.type() == v1::RunStep::descriptor()->full_name() && !state_.closing()) {
       lose_step(failed.error(), turn);
