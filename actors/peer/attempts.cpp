@@ -44,7 +44,8 @@ void Attempts::ended(v1::AttemptEnded ended) {
   turn_.remove(kStartedJobs, ordered(ended.offer()));
 
   const v1::LogLocation& log = ended.log();
-  if (log.has_spool() || (log.has_blob() && log.blob() != log_blob(ended.offer(), turn_.self().id()))) {
+  const bool own_blob = !ended.log_missing() && log.blob() == log_blob(ended.offer(), turn_.self().id());
+  if (log.has_spool() || (log.has_blob() && !own_blob)) {
     ended.clear_log();
     ended.set_log_missing(true);
   }
