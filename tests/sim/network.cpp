@@ -1,6 +1,5 @@
 #include "tests/sim/network.hpp"
 
-#include "proto/link.pb.h"
 #include "tests/sim/quorum.hpp"
 
 namespace troupe::sim {
@@ -37,7 +36,8 @@ void Network::send(Line& line, Cut direction, uint64_t connection, const entity:
   if (connection == 0) return;
   const auto arrive = [=, this, &line] { deliver(line, direction, connection, frame); };
   if (meddle) {
-    for (const Duration delay : meddle(*frame)) world_.after(kFrameLatency + delay, arrive);
+    for (const Duration delay : meddle(static_cast<const v1::Frame&>(*frame)))
+      world_.after(kFrameLatency + delay, arrive);
     return;
   }
   do {

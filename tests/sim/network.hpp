@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "proto/link.pb.h"
 #include "tests/sim/coordinator.hpp"
 #include "tests/sim/worker.hpp"
 
@@ -35,7 +36,7 @@ class Network {
 
   Faults faults;
   // Decides on each frame in place of chance: the delay of each copy that arrives.
-  std::function<std::vector<Duration>(const entity::Message& frame)> meddle;
+  std::function<std::vector<Duration>(const v1::Frame& frame)> meddle;
 
  private:
   struct Line {

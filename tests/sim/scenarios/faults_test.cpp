@@ -136,7 +136,7 @@ void weather_harmful_storm(Simulation& cluster) {
 }
 
 // The rule that was broken, or nothing.
-std::string violation(Simulation& cluster, void (&scenario)(Simulation&)) try {
+std::string violation(Simulation& cluster, const std::function<void(Simulation&)>& scenario) try {
   scenario(cluster);
   return "";
 } catch (const Violation& broken) {
@@ -207,7 +207,12 @@ TEST_CASE("a link that takes a repeated parcel for a new one is caught") {
       session.set_received(std::max(received, session.received()));
     });
   };
-  CHECK(caught("a step started twice", [](Simulation&) {}, tamper));
+  CHECK(caught("left on w", [](Simulation&) {}, tamper));
+
+  Simulation cluster({.tamper = tamper});
+  cluster.network.meddle = [](const v1::Frame&) { return std::vector<Duration>{0s, 3s}; };
+  cluster.submit(one_job("ok"));
+  CHECK(violation(cluster, [](Simulation& echoing) { echoing.run_for(5s); }).starts_with("a step started twice"));
 }
 
 }  // namespace
