@@ -36,7 +36,7 @@ entity::EffectResult<v1::KeyringChanged> keep_keyring(const v1::ChangeKeyring& r
 
 Cluster::Cluster(Setup given) : setup(std::move(given)), world(setup.seed), network(world) {
   spdlog::set_level(spdlog::level::off);
-  actors::add_run_effects(effects_, blobs());
+  actors::add_run_effects(effects_, [](const std::string& name) { return blobs().path(name); });
   effects_.add<v1::SalvageLog>(salvage_log);
   effects_.add<v1::ChangeKeyring>(keep_keyring);
 

@@ -1,9 +1,7 @@
 #include "tests/sim/coordinator.hpp"
 
-#include "actors/addresses.hpp"
+#include "actors/peer/roster.hpp"
 #include "proto/cluster.pb.h"
-#include "proto/link.pb.h"
-#include "runtime/entity/inspection.hpp"
 #include "storage/data_directory.hpp"
 #include "tests/sim/quorum.hpp"
 
@@ -55,6 +53,7 @@ void Coordinator::advance_replica() {
   term_ = replica->journal();
   stage.open(*term_);
   tell_peers(true);
+  for (const auto& [node, connection] : connections_) tell_peer(node, false);
 }
 
 void Coordinator::end_term() {
@@ -91,10 +90,7 @@ void Coordinator::receive(const std::string& node, const entity::Body& frame) {
 }
 
 void Coordinator::tell_peers(bool new_leader) {
-  for (const entity::Address& peer : entity::list_entities(store, actors::peer_address("").text(), "", SIZE_MAX)) {
-    const v1::PeerState state = entity::stored_state<v1::PeerState>(store, peer).value();
-    if (state.standing() == v1::PeerState::FORGOTTEN) continue;
-    const std::string node(peer.id());
+  for (const auto& [node, state] : actors::read_roster(store)) {
     if (new_leader || connection(node) != state.connection()) tell_peer(node, new_leader);
   }
 }

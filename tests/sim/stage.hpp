@@ -31,7 +31,8 @@ class Stage : private entity::Stage {
   bool advance();
   // One of those two, by chance if both are due. False as `advance` is.
   bool work();
-  Duration next_due() const { return ready_.empty() ? advance_due_ : world_.now; }
+  bool has_mail() const { return !ready_.empty(); }
+  Duration next_due() const { return has_mail() ? world_.now : advance_due_; }
 
   std::deque<entity::EffectCall> effects;  // Released, and waiting for whoever plays the outside.
   std::deque<entity::Body> frames;

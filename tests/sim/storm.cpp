@@ -3,13 +3,13 @@
 namespace troupe::sim {
 namespace {
 
-constexpr double kStrikeChancePerTurn = 0.003;
-constexpr Duration kLongestLull = 4s;
+constexpr double kStrikeChancePerTurn = 0.005;
 constexpr uint64_t kMaxIncarnations = 3;
 
 }  // namespace
 
-Storm::Storm(Simulation& cluster, Force force, Duration length) : cluster_(cluster), world_(cluster.world) {
+Storm::Storm(Simulation& cluster, Force force, Duration length)
+    : cluster_(cluster), world_(cluster.world), longest_lull_(world_.one_of<Duration>({700ms, 2s, 4s})) {
   std::vector<Fault> kinds{&Storm::crash_coordinator,
                            &Storm::crash_all_coordinators,
                            &Storm::crash_worker,
@@ -47,7 +47,7 @@ void Storm::strike() {
 }
 
 void Storm::strike_now_and_then() {
-  world_.after(world_.up_to(kLongestLull), [this] {
+  world_.after(world_.up_to(longest_lull_), [this] {
     strike();
     if (raging_) strike_now_and_then();
   });
@@ -66,6 +66,7 @@ void Storm::die_down() {
 // Requests may have overtaken one another, or been lost with an incarnation.
 void Storm::heal() {
   die_down();
+  cluster_.run_for(1s);
   cluster_.gather();
   for (const Worker& worker : cluster_.workers) cluster_.drain(worker.name, false);
   cluster_.pause(false);

@@ -58,6 +58,7 @@ class Storm {
 
   Simulation& cluster_;
   World& world_;
+  Duration longest_lull_;
   std::vector<Fault> faults_;
   bool raging_ = true;
   uint64_t last_repair_ = 0;

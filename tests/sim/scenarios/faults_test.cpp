@@ -72,11 +72,10 @@ Results play_plain(Simulation& cluster, const std::function<void()>& heal) {
 
   Results results;
   for (const std::string& run : runs) {
-    for (const Duration limit = cluster.world.now + 1min; cluster.status(run).run().ended_unix_ms() == 0;) {
-      cluster.run_for(1s);
-      if (cluster.world.now > limit) break;
+    // A storm that has died down may have left the cluster paused.
+    for (int seconds = 0; cluster.status(run).run().ended_unix_ms() == 0 && seconds <= 60; ++seconds) {
+      seconds < 60 ? cluster.run_for(1s) : heal();
     }
-    if (cluster.status(run).run().ended_unix_ms() == 0) heal();
     results.runs.push_back(statuses(cluster.wait(run)));
     std::ignore = cluster.rerun(run);
   }

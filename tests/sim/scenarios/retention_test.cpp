@@ -8,7 +8,7 @@
 namespace troupe::sim {
 namespace {
 
-using Blobs = std::vector<std::string>;
+using Blobs = std::set<std::string>;
 
 Setup keeping(std::chrono::milliseconds logs, std::chrono::milliseconds runs) {
   Setup setup{.slots = 4};
@@ -17,7 +17,18 @@ Setup keeping(std::chrono::milliseconds logs, std::chrono::milliseconds runs) {
   return setup;
 }
 
-Blobs held(Simulation& cluster) { return actors::held_blobs(cluster.leader().store, ""); }
+v1::Origin with_snapshot() {
+  storage::BlobStore::Draft draft(Cluster::blobs());
+  draft.append("a work tree");
+  v1::Origin origin;
+  origin.set_snapshot(draft.finish());
+  return origin;
+}
+
+Blobs held(Simulation& cluster) {
+  const std::vector<std::string> names = actors::held_blobs(cluster.leader().store, "");
+  return {names.begin(), names.end()};
+}
 
 bool exists(Simulation& cluster, const std::string& run) {
   return cluster.call(actors::run_address(run), v1::GetRunRequest()).has_value();
@@ -34,15 +45,14 @@ void check_no_run_is_left(Simulation& cluster) {
 
 TEST_CASE("a run's logs expire first and the run later, each counted from its end") {
   Simulation cluster(keeping(10min, 30min));
-  v1::Origin origin;
-  origin.set_snapshot("tree");
+  const v1::Origin origin = with_snapshot();
   const std::string run = cluster.submit(one_job("sleep 3000 chatty"), origin);
   cluster.wait(run);
   cluster.run_for(9min);
-  CHECK(held(cluster) == Blobs{"1@w1", "tree"});
+  CHECK(held(cluster) == Blobs{"1@w1", origin.snapshot()});
 
   cluster.run_for(2min);
-  CHECK(held(cluster) == Blobs{"tree"});
+  CHECK(held(cluster) == Blobs{origin.snapshot()});
   CHECK_FALSE(cluster.log(run).location().has_blob());
   CHECK(cluster.log(run).location().epilogue(0).data() == "The log has expired.\n");
   cluster.run_for(18min);
@@ -56,12 +66,11 @@ TEST_CASE("a run's logs expire first and the run later, each counted from its en
 
 TEST_CASE("a snapshot is held until the last run that names it has expired") {
   Simulation cluster(keeping(10min, 10min));
-  v1::Origin origin;
-  origin.set_snapshot("tree");
+  const v1::Origin origin = with_snapshot();
   cluster.submit(one_job("ok"), origin);
   cluster.submit(one_job("sleep 300"), origin);
   cluster.run_for(11min);
-  CHECK(held(cluster) == Blobs{"tree"});
+  CHECK(held(cluster) == Blobs{origin.snapshot()});
   cluster.run_for(5min);
   check_no_run_is_left(cluster);
 }

@@ -206,7 +206,7 @@ TEST_CASE("an entity is shown with its timers and retries, and without its secre
   CHECK(portrait.state_json == R"({"heard":["visible"]})");
   CHECK(portrait.timers.at(0).name() == "later");
   CHECK(portrait.effects.at(0).last_error() == "no luck");
-  CHECK(entity::list_entities(bench.machine.kernel(), "probe/", "", 9) == std::vector{at("a")});
+  CHECK(entity::list_entities(bench.machine.journal, "probe/", "", 9) == std::vector{at("a")});
 }
 
 }  // namespace
