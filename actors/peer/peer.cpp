@@ -55,10 +55,13 @@ class Peer : public Entity<v1::PeerState> {
   }
 
   void on(const v1::LinkTick& /*tick*/, Turn& turn) {
+    const bool was_overdue = overdue(turn);
     end(turn).tick();
-    if (!session().open()) return repeat_greeting(turn);
-    if (session().silent_ticks() < 2 || end(turn).silence() < milliseconds(settings_in(turn).offer_timeout_ms()))
-      return;
+    if (!session().open()) {
+      if (!was_overdue && overdue(turn)) tell_scheduler(turn);
+      return repeat_greeting(turn);
+    }
+    if (!overdue(turn)) return;
     begin_grace(turn);
     greet(turn);
     tell_scheduler(turn, nullptr, /*silent=*/true);
@@ -125,8 +128,7 @@ class Peer : public Entity<v1::PeerState> {
   }
 
   void on(const v1::AwaitRemoval& /*request*/, Turn& turn) {
-    if (forgotten())
-      return turn.reply(outcome(Removal::FORGOTTEN, fmt::format("{} is removed and revoked", name(turn))));
+    if (forgotten()) return turn.reply(outcome(Removal::FORGOTTEN, fmt::format("{} is removed and revoked", name(turn))));
     if (turn.wait_for_change()) return;
     turn.reply(outcome(Removal::ERROR, fmt::format("{} is still leaving the quorum; `troupe cluster status` says what "
                                                    "that waits for",
@@ -161,6 +163,11 @@ class Peer : public Entity<v1::PeerState> {
     return formats::describe_duration(milliseconds(settings_in(turn).lost_link_grace_ms()));
   }
 
+  bool overdue(const Turn& turn) const {
+    const milliseconds silence = session().silent_ticks() * LinkEnd::kTick;
+    return session().silent_ticks() >= 2 && silence >= milliseconds(settings_in(turn).offer_timeout_ms());
+  }
+
   void begin_grace(Turn& turn) {
     state_.set_in_grace(true);
     turn.set_timer("grace", milliseconds(settings_in(turn).lost_link_grace_ms()), v1::GraceEnded());
@@ -186,7 +193,7 @@ class Peer : public Entity<v1::PeerState> {
 
     const bool same_store = hello.hello().store() == state_.store();
     const bool same_session = session().id() != 0 && hello.session() == session().id();
-    const bool counters_fit = hello.received() >= session().acknowledged() && hello.sent() >= session().received();
+    const bool counters_fit = hello.received() >= session().acknowledged() && hello.first() > session().received();
     if (!same_store || !same_session || !counters_fit) {
       // A session that never settled has started nothing.
       const bool forgetful = !same_store || state_.settled() || same_session;
@@ -205,8 +212,7 @@ class Peer : public Entity<v1::PeerState> {
     state_.mutable_session()->set_id(session().round());
     state_.mutable_session()->set_received(hello.hello().acknowledged());
     end(turn).send(&v1::Parcel::mutable_begin, attempts(turn).desired());
-    for (const v1::CancelAttempt& cancel : attempts(turn).cancels())
-      end(turn).send(&v1::Parcel::mutable_cancel, cancel);
+    for (const v1::CancelAttempt& cancel : attempts(turn).cancels()) end(turn).send(&v1::Parcel::mutable_cancel, cancel);
   }
 
   void end_session(Turn& turn) {
@@ -248,9 +254,10 @@ class Peer : public Entity<v1::PeerState> {
   }
 
   void tell_scheduler(Turn& turn, const v1::Capacity* capacity = nullptr, bool silent = false) const {
+    const bool away = state_.connection() == 0 || (!session().open() && overdue(turn));
     v1::PeerStatus status;
     status.set_presence(forgotten()                            ? v1::PeerStatus::GONE
-                        : state_.connection() == 0             ? v1::PeerStatus::AWAY
+                        : away                                 ? v1::PeerStatus::AWAY
                         : silent                               ? v1::PeerStatus::SILENT
                         : session().open() && state_.settled() ? v1::PeerStatus::PRESENT
                                                                : v1::PeerStatus::GREETED);
@@ -270,16 +277,14 @@ class Peer : public Entity<v1::PeerState> {
     const bool emptied = mode == v1::RemovePeerRequest::RETIRE && state_.drained() && state_.running() == 0;
     if (mode != v1::RemovePeerRequest::REVOKE && !emptied) {
       if (session().open()) {
-        return outcome(Removal::CONNECTED,
-                       fmt::format("{0} has a live link; to take it out, run `troupe peer drain {0} "
-                                   "--wait`, then `troupe peer remove {0}`",
-                                   peer));
+        return outcome(Removal::CONNECTED, fmt::format("{0} has a live link; to take it out, run `troupe peer drain {0} "
+                                                       "--wait`, then `troupe peer remove {0}`",
+                                                       peer));
       }
       if (state_.in_grace()) {
-        return outcome(Removal::RECENT,
-                       fmt::format("{} was heard from within the last {}, so it may be cut off and not "
-                                   "gone; try again after that",
-                                   peer, grace(turn)));
+        return outcome(Removal::RECENT, fmt::format("{} was heard from within the last {}, so it may be cut off and not "
+                                                    "gone; try again after that",
+                                                    peer, grace(turn)));
       }
     }
     const auto stays = [&](const v1::Member& member) { return member.name() != peer && !member.leaving(); };

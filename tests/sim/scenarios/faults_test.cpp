@@ -72,11 +72,10 @@ Results play_plain(Simulation& cluster, const std::function<void()>& heal) {
 
   Results results;
   for (const std::string& run : runs) {
-    for (const Duration limit = cluster.world.now + 1min; cluster.status(run).run().ended_unix_ms() == 0;) {
-      cluster.run_for(1s);
-      if (cluster.world.now > limit) break;
+    // A storm that has died down may have left the cluster paused.
+    for (int seconds = 0; cluster.status(run).run().ended_unix_ms() == 0 && seconds <= 60; ++seconds) {
+      seconds < 60 ? cluster.run_for(1s) : heal();
     }
-    if (cluster.status(run).run().ended_unix_ms() == 0) heal();
     results.runs.push_back(statuses(cluster.wait(run)));
     std::ignore = cluster.rerun(run);
   }
@@ -136,7 +135,7 @@ void weather_harmful_storm(Simulation& cluster) {
 }
 
 // The rule that was broken, or nothing.
-std::string violation(Simulation& cluster, void (&scenario)(Simulation&)) try {
+std::string violation(Simulation& cluster, const std::function<void(Simulation&)>& scenario) try {
   scenario(cluster);
   return "";
 } catch (const Violation& broken) {
@@ -207,7 +206,12 @@ TEST_CASE("a link that takes a repeated parcel for a new one is caught") {
       session.set_received(std::max(received, session.received()));
     });
   };
-  CHECK(caught("a step started twice", [](Simulation&) {}, tamper));
+  CHECK(caught("left on w", [](Simulation&) {}, tamper));
+
+  Simulation cluster({.tamper = tamper});
+  cluster.network.meddle = [](const v1::Frame&) { return std::vector<Duration>{0s, 3s}; };
+  cluster.submit(one_job("ok"));
+  CHECK(violation(cluster, [](Simulation& echoing) { echoing.run_for(5s); }).starts_with("a step started twice"));
 }
 
 }  // namespace
