@@ -1,8 +1,11 @@
 """Every file in examples/ runs, here and on a node."""
 
+import re
+import signal
 from pathlib import Path
 
-from harness import Case
+from harness import BUILD, Case, ClusterCase, processes, wait_until
+from harness.client import Command
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
@@ -39,3 +42,30 @@ class Examples(Case):
                               "--secret", "TOKEN", env={"TOKEN": "made-up-token"})
         self.assertIn("Publishing v2.1.0 to staging with the token ***", outcome.out)
         self.troupe("run", EXAMPLES / "release.yml", "--input", "version=latest", code=1)
+
+
+class LocalCluster(ClusterCase):
+    def bring_up(self, host):
+        env = self.troupe.env | {"TROUPE": str(BUILD / "troupe"), "TROUPE_HOST": host}
+        script = Command([str(EXAMPLES / "local-cluster.sh"), "."], self.scratch, env)
+        wait_until(lambda: b"Ctrl-C" in script.out() or script.process.poll() is not None, "the cluster is up")
+        self.assertIn(b"The cluster is up", script.out(), script.err())
+        self.troupe.env["TROUPE_PROFILE"] = re.search("export TROUPE_PROFILE='(.*)'", script.out().decode())[1]
+        return script
+
+    def take_down(self, script):
+        script.process.send_signal(signal.SIGINT)
+        script.finish()
+        wait_until(lambda: not processes.descendants(), "no process is left")
+
+    def test_the_script_brings_a_cluster_up_and_down_and_up_again(self):
+        host = self.cluster.new_host()
+        script = self.bring_up(host)
+        self.assertEqual([(name, peer["role"]) for name, peer in self.cluster.peers().items()],
+                         [(name, "coordinator") for name in ("c1", "c2", "c3")] + [("w1", "worker"), ("w2", "worker")])
+        run = self.troupe("submit", "--wait", EXAMPLES / "hello.yml").out.strip()
+        self.take_down(script)
+
+        script = self.bring_up(host)
+        self.assertIn("Hello, world!", self.troupe("logs", run).out)
+        self.take_down(script)

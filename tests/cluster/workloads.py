@@ -1,8 +1,11 @@
 """Work that can tell afterwards whether it was done properly. It knows nothing of faults."""
 
+import itertools
+import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
-from harness import job, step, workflow
+from harness import Client, Run, checkout, job, step, wait_until, workflow
 
 
 class Relay:
@@ -67,3 +70,103 @@ class Relay:
                 f"::set-output name=baton::baton-{leg}-passed",
                 f"baton-{leg}-passed carried-{leg} /relay/{leg} kept-{leg} ***",
                 f"{leg} ends"]
+
+
+def numbers(first, last):
+    """What `seq` prints."""
+    return "".join(f"{line}\n" for line in range(first, last + 1))
+
+
+class Stream:
+    """Runs that are submitted one after another, from the entry of a `with` block to its end.
+
+    Each has a short log and one past 16 KiB, and every third checks out a work tree of its own. A job reports to a
+    checkpoint first of all, so the checkpoints count how often it started.
+    """
+
+    SUBMITTERS = 2
+    PAUSE_SECONDS = 0.4
+
+    def __init__(self, test):
+        self._test = test
+        self._directory = test.make_directory(test.scratch)
+        self._name = self._directory.name
+        self._serial = itertools.count()
+        self._ended = threading.Event()
+        self._acknowledged = {}  # Run ids, by number.
+        self._refusals = []
+
+    def __enter__(self):
+        self._pool = ThreadPoolExecutor(self.SUBMITTERS)
+        self._submitters = [self._pool.submit(self._submit_steadily) for _ in range(self.SUBMITTERS)]
+        return self
+
+    def __exit__(self, failure, *_):
+        self._ended.set()
+        self._pool.shutdown(wait=failure is None)
+        for submitter in [] if failure else self._submitters:
+            submitter.result()
+
+    def advances(self):
+        """Waits until a run that is submitted from now on is acknowledged, and its first job has ended."""
+        first = next(self._serial)
+
+        def done():
+            arrivals = set(self._test.checkpoints.arrivals)
+            later = [number for number in list(self._acknowledged) if number > first]
+            return any(f"{self._name} {number} long" in arrivals for number in later)
+
+        try:
+            wait_until(done, "a new run gets on")
+        except AssertionError as error:
+            raise AssertionError(f"{error}; the last refusals were {self._refusals[-3:]}") from None
+
+    def verify(self, jobs_may_fail=False):
+        """Waits for the runs. Returns how many there were."""
+        test = self._test
+        listed = [(int(run["name"].split()[1]), run["id"])
+                  for run in test.troupe("runs", "--limit", "1000000", "--json").json["runs"]
+                  if run["name"].startswith(self._name)]
+        test.assertEqual([number for number, count in Counter(number for number, _ in listed).items() if count > 1], [],
+                         "submits made two runs")
+        test.assertTrue(self._acknowledged)
+        test.assertEqual(self._acknowledged.items() - set(listed), set(), "acknowledged runs are gone")
+
+        for number, run_id in reversed(listed):
+            if jobs_may_fail and test.troupe("wait", run_id, "--json", code=None).json["status"] == "failure":
+                continue
+            log = Run(test.troupe, run_id).ends().log()
+            test.assertEqual(log.splitlines(), self._log_of(number).splitlines(), f"the log of run {run_id}")
+
+        starts = Counter(name for name in test.checkpoints.arrivals if name.startswith(self._name))
+        expected = Counter(f"{self._name} {number} {name}" for number, _ in listed for name in ("short", "long"))
+        test.assertEqual(starts - expected, {}, "jobs started again")
+        if not jobs_may_fail:
+            test.assertEqual(expected - starts, {}, "jobs did not start")
+        return len(listed)
+
+    def _submit_steadily(self):
+        while not self._ended.is_set():
+            number = next(self._serial)
+            tree = self._directory / str(number)
+            tree.mkdir()
+            (tree / "file").write_text(f"tree {number}\n")
+            outcome = Client(tree, self._test.troupe.env)("submit", self._test.write(self._workflow(number)), code=None)
+            if outcome.code == 0:
+                self._acknowledged[number] = outcome.out.strip()
+            else:
+                self._refusals.append(outcome.err)
+            self._ended.wait(self.PAUSE_SECONDS)
+
+    def _workflow(self, number):
+        tree = [checkout(), "cat file"] if number % 3 == 0 else []
+        return workflow({
+            "short": job(f"checkpoint {self._name} {number} short; seq {number} {number + 9}", *tree),
+            "long": job(f"checkpoint {self._name} {number} long; seq 3000; sleep 0.3; seq 3001 6000",
+                        f"printf 'end of {number}'", needs="short"),
+        }, name=f"{self._name} {number}")
+
+    @staticmethod
+    def _log_of(number):
+        tree = f"tree {number}\n" if number % 3 == 0 else ""
+        return f"{numbers(number, number + 9)}{tree}{numbers(1, 6000)}end of {number}"

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import sys
 import tempfile
 import unittest
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ from . import processes
 from .checkpoints import Checkpoints
 from .client import BUILD, Client, Outcome, Run
 from .node import Node
+
+LOG_LINES_SHOWN = int(os.environ.get("TROUPE_LOG_LINES", 30))
 
 needs_root = unittest.skipUnless(os.geteuid() == 0, "needs root")
 
@@ -23,6 +26,15 @@ class Case(unittest.TestCase):
     """
 
     maxDiff = 4000
+    host = "127.0.0.1"  # Where steps reach the test.
+
+    def run(self, result: unittest.TestResult | None = None) -> unittest.TestResult | None:
+        self._result = result or self.defaultTestResult()
+        self._problems_before = self._problems()
+        return super().run(self._result)
+
+    def _problems(self) -> int:
+        return len(self._result.failures) + len(self._result.errors)
 
     def setUp(self) -> None:
         processes.adopt_orphans()
@@ -31,13 +43,20 @@ class Case(unittest.TestCase):
         for directory in self.project, self.temp, self.home:
             directory.mkdir()
 
-        self.checkpoints = Checkpoints()
+        self.checkpoints = Checkpoints(self.host)
         self.addCleanup(self.checkpoints.close)
         self.troupe = Client(self.project, {
             "PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(self.home), "TMPDIR": str(self.temp),
             "LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1", "GIT_CEILING_DIRECTORIES": str(self.scratch)})
         self._serial = itertools.count(1)
         self._nodes: list[Node] = []
+        self.addCleanup(self._show_logs_if_failed)
+
+    def _show_logs_if_failed(self) -> None:
+        if self._problems() > self._problems_before:
+            for log in sorted(self.scratch.glob("*.log")):
+                lines = log.read_text(errors="replace").splitlines()[-LOG_LINES_SHOWN:]
+                print(f"\n--- The end of {log.name}", *lines, sep="\n", file=sys.stderr)
 
     def tearDown(self) -> None:
         try:
@@ -57,8 +76,8 @@ class Case(unittest.TestCase):
                    launcher: Sequence[str | Path] = (BUILD / "troupe",)) -> Node:
         """Founds a cluster, and points the client at it."""
         name = f"node-{next(self._serial)}"
-        node = Node(data or self.scratch / name, self.scratch / f"{name}.log", dict(self.troupe.env),
-                    ["--name", "alpha", "--slots", str(slots), *options], launcher)
+        node = Node("alpha", data or self.scratch / name, self.scratch / f"{name}.log", dict(self.troupe.env),
+                    ["--slots", str(slots), *options], launcher)
         self.addCleanup(node.close)
         self.addCleanup(processes.kill_descendants)
         self._nodes.append(node)

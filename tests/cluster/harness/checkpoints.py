@@ -1,6 +1,6 @@
 """The side channel between a test and its steps, which works whatever a sandbox hides.
 
-A step calls the shell function `checkpoint NAME`. That tells a listener on loopback, and returns when the test lets it.
+A step calls the shell function `checkpoint NAME`. That tells a listener in the test, and returns when the test lets it.
 """
 
 import asyncio
@@ -13,7 +13,7 @@ from .patience import DEADLINE_SECONDS
 
 
 class Checkpoints:
-    def __init__(self) -> None:
+    def __init__(self, host: str) -> None:
         self._changed = threading.Condition()
         self._arrivals: list[str] = []
         self._held: set[str] = set()
@@ -21,7 +21,7 @@ class Checkpoints:
         self._waiting: dict[int, asyncio.StreamWriter] = {}  # By place in `_arrivals`.
 
         self._loop = asyncio.new_event_loop()
-        self._server = self._loop.run_until_complete(asyncio.start_server(self._serve, "127.0.0.1", 0, backlog=1024))
+        self._server = self._loop.run_until_complete(asyncio.start_server(self._serve, host, 0, backlog=1024))
         self._thread = threading.Thread(target=self._loop.run_forever)
         self._thread.start()
 
@@ -35,8 +35,8 @@ class Checkpoints:
     @property
     def env(self) -> dict[str, str]:
         """The variable from which bash imports the function."""
-        port = self._server.sockets[0].getsockname()[1]
-        return {"BASH_FUNC_checkpoint%%": f'() {{ {{ echo "$*" >&3; read -r _ <&3; }} 3<>/dev/tcp/127.0.0.1/{port}; }}'}
+        host, port = self._server.sockets[0].getsockname()
+        return {"BASH_FUNC_checkpoint%%": f'() {{ {{ echo "$*" >&3; read -r _ <&3; }} 3<>/dev/tcp/{host}/{port}; }}'}
 
     @property
     def arrivals(self) -> list[str]:

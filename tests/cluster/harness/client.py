@@ -32,11 +32,14 @@ class Outcome:
 class Command:
     """A command in progress. Its output goes to files, so it never waits for a reader."""
 
-    def __init__(self, words: list[str], directory: Path, env: dict[str, str]) -> None:
+    def __init__(self, words: list[str], directory: Path, env: dict[str, str], stdin: str = "") -> None:
         self._out, self._err = tempfile.TemporaryFile(), tempfile.TemporaryFile()
         self._words = words
-        self.process = subprocess.Popen(
-            words, cwd=directory, env=env, stdin=subprocess.DEVNULL, stdout=self._out, stderr=self._err)
+        with tempfile.TemporaryFile("w+") as given:
+            given.write(stdin)
+            given.seek(0)
+            self.process = subprocess.Popen(
+                words, cwd=directory, env=env, stdin=given, stdout=self._out, stderr=self._err)
 
     def out(self) -> bytes:
         """Standard output so far."""
@@ -64,11 +67,12 @@ class Client:
         self.directory = directory
         self.env = env
 
-    def start(self, *words: str | Path, env: dict[str, str] | None = None) -> Command:
-        return Command([str(BUILD / "troupe"), *map(str, words)], self.directory, self.env | (env or {}))
+    def start(self, *words: str | Path, env: dict[str, str] | None = None, stdin: str = "") -> Command:
+        return Command([str(BUILD / "troupe"), *map(str, words)], self.directory, self.env | (env or {}), stdin)
 
-    def __call__(self, *words: str | Path, code: int | None = 0, env: dict[str, str] | None = None) -> Outcome:
-        return self.start(*words, env=env).finish(code)
+    def __call__(self, *words: str | Path, code: int | None = 0, env: dict[str, str] | None = None,
+                 stdin: str = "") -> Outcome:
+        return self.start(*words, env=env, stdin=stdin).finish(code)
 
 
 class Run:

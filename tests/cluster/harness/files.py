@@ -18,6 +18,14 @@ def files_holding(top: Path, text: str) -> list[Path]:
     return found
 
 
+def bytes_under(top: Path) -> int:
+    total = 0
+    for path in paths_under(top):
+        with contextlib.suppress(FileNotFoundError):
+            total += path.stat().st_size if path.is_file() else 0
+    return total
+
+
 def fingerprint(top: Path) -> dict[Path, tuple]:
     """Changes when anything in a quiet directory is added, removed, written or given another mode."""
     stats = {path: path.lstat() for path in [top, *paths_under(top)]}
