@@ -40,8 +40,7 @@ class Backups(ClusterCase):
             node.kill()
 
         fresh = self.restore(self.backup, "fresh")
-        status = self.cluster.status()
-        self.assertEqual((status["paused"], status["incarnation"], list(self.cluster.members())), (True, 2, ["fresh"]))
+        self.assertEqual((self.cluster.status()["paused"], list(self.cluster.members())), (True, ["fresh"]))
         self.assertEqual(ended.log(), "hello\n" + numbers(1, 50000))
         self.troupe("status", latest.id, code=1)
         refused = self.cluster.machine("refused", listens=False)

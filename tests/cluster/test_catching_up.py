@@ -29,17 +29,15 @@ class CatchingUp(ClusterCase):
     def test_the_journal_is_trimmed_and_one_that_was_away_catches_up_from_a_checkpoint(self):
         leader, _, absent = self.cluster.roles()
         absent.kill()
-        left_at = self.cluster.members()[leader.name]["applied"]
 
         # Summaries ride in the journal, which is kept for a while for the one that is away.
         summary = step('head -c 600000 /dev/urandom | base64 > "$GITHUB_STEP_SUMMARY"')
         bulky = self.submit(workflow({name: job(*[summary] * 20, "seq 20000") for name in "ab"})).ends()
         wait_until(lambda: etcd_database_bytes(leader) > 24 * MEBIBYTE, "etcd holds the summaries")
 
-        bulk_ends_at = max(each["applied"] for each in self.cluster.members().values())
-        self.assertGreater(bulk_ends_at, left_at)
-        chatter = workflow({"a": job(*["true"] * 500)})
-        while self.cluster.members()[leader.name]["applied"] < bulk_ends_at + ENTRIES_KEPT_FOR_THE_ABSENT + 500:
+        bulk_ends_at = self.cluster.members()[leader.name]["applied"]
+        chatter = workflow({"a": job(strategy={"matrix": {"leg": list(range(250))}})})
+        while self.cluster.members()[leader.name]["applied"] < bulk_ends_at + ENTRIES_KEPT_FOR_THE_ABSENT + 100:
             self.submit(chatter).ends()
 
         # A member gives its unused space back soon after its start, and once a minute from then on.

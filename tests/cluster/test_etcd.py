@@ -39,19 +39,21 @@ class Etcd(ClusterCase):
         self.assertRegex(self.cluster.status()["journal"], "^external")
         self.assertEqual(len(processes.running("etcd")), 1)
 
-    def test_a_lone_node_and_a_worker_need_none_and_a_second_coordinator_says_that_it_does(self):
+    def test_a_lone_node_and_a_worker_need_none_and_the_cluster_says_what_it_needs_to_grow(self):
         bare = {"PATH": str(self.project)}
         self.cluster.found(self.cluster.machine("c1", env=bare))
         self.cluster.add_worker("w1", env=bare)
         jobs = {name: job(step("echo fine", shell="/bin/sh {0}"), runs_on=name) for name in ("c1", "w1")}
         self.assertEqual(self.submit(workflow(jobs)).ends().log(), "fine\nfine\n")
+        self.assertIn("etcd-server", self.troupe("token", "create", "--role", "coordinator", code=1).err)
 
-        second = self.cluster.machine("c2", env=bare)
+    def test_a_coordinator_that_joins_without_one_shows_in_the_status_and_harms_nobody(self):
+        self.cluster.form(1)
+        second = self.cluster.machine("c2", env={"PATH": str(self.project)})
         second.token = self.cluster.token("coordinator")
         second.spawn()
         wait_until(lambda: "etcd-server" in self.troupe("cluster", "status").out, "the status says what to install")
-        self.submit(workflow(jobs)).ends()
-        self.assertEqual(processes.running("etcd"), [])
+        self.runs_a_job_on(self.cluster.leader())
 
     def test_a_member_listens_on_its_nodes_host_alone_and_serves_no_worker_and_no_operator(self):
         self.cluster.form(2, workers=1)

@@ -40,7 +40,7 @@ class Operating(ClusterCase):
         self.cluster.configure(worker, {"labels": ["gpu"], "slots": "many"})
         self.cluster.configure(coordinator, {"etcd": {"program": "/opt/etcd"}})
         answers = self.reload(code=1)
-        self.assertEqual((answers["c1"]["outcome"], answers["c1"]["needs_restart"]), ("ok", ["etcd"]))
+        self.assertEqual((answers["c1"]["outcome"], answers["c1"]["needs_restart"]), ("ok", ["etcd.program"]))
         self.assertEqual((answers["w1"]["outcome"], answers["w1"]["changed"]), ("error", []))
         self.assertRegex(answers["w1"]["errors"][0], r"config\.yml:1:\d+: ")
         self.assertNotIn("gpu", self.cluster.peers()["w1"]["labels"])
@@ -79,8 +79,7 @@ class Operating(ClusterCase):
     def test_logs_expire_and_then_runs_and_their_disk_space_comes_back_on_every_node(self):
         self.cluster.form(3, workers=1, slots=0)
         (self.project / "file").write_text("content")
-        self.checkpoints.hold("held")
-        unfinished = self.submit(workflow({"a": job("checkpoint held")}))
+        unfinished = self.submit(workflow({"a": job(runs_on="late")}))
         run = self.submit(workflow({"short": job(checkout(), "cat file"), "long": job("seq 200000")})).ends()
 
         def stored():
@@ -100,5 +99,5 @@ class Operating(ClusterCase):
         wait_until(lambda: not any(bytes_under(node.data / "blobs") for node in self.cluster.nodes),
                    "the snapshot is deleted")
         self.troupe("settings", "reset", "run-retention")
-        self.checkpoints.release("held")
+        self.cluster.add_worker("late")
         unfinished.ends()

@@ -2,7 +2,9 @@
 
 import contextlib
 import ctypes
+import errno
 import os
+import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -104,9 +106,14 @@ class SmallDisk:
 
     def fill(self, spare_bytes: int = 0) -> None:
         """May be repeated, to take the space that has come free."""
-        with (self.path / "ballast").open("ab") as ballast, contextlib.suppress(OSError):
-            facts = os.statvfs(self.path)
-            os.posix_fallocate(ballast.fileno(), ballast.tell(), facts.f_bavail * facts.f_frsize - spare_bytes)
+        with (self.path / "ballast").open("ab") as ballast:
+            # By halves, since others take space meanwhile.
+            while (excess := shutil.disk_usage(self.path).free - spare_bytes) > 0:
+                try:
+                    os.posix_fallocate(ballast.fileno(), ballast.seek(0, os.SEEK_END), excess // 2 + 1)
+                except OSError as error:
+                    if error.errno != errno.ENOSPC:
+                        raise
 
     def free(self) -> None:
         (self.path / "ballast").unlink()
