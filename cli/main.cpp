@@ -89,6 +89,7 @@ class CommandLine {
     declare_cluster();
     declare_settings();
     declare_secrets();
+    declare_profiles();
     declare_backups();
     declare_inspection();
   }
@@ -304,6 +305,12 @@ class CommandLine {
     add_cluster_command(secret, "rotate", "Seal every secret under a new key", [this] {
       return rotate_keys(global_, all_);
     }).add_flag("--all", all_, "Replace the root key and both authorities too");
+  }
+
+  void declare_profiles() {
+    add_cluster_command(add_group("profile", "Manage admins' credentials"), "rotate",
+                        "Give this profile a new key, and revoke all others",
+                        [this] { return rotate_profile(global_); });
   }
 
   void declare_backups() {

@@ -83,6 +83,9 @@ std::vector<v1::DeadLetter> dead_letters_of(const entity::Kernel& kernel, const 
 // The leader's own and those that the nodes last reported.
 v1::ListDeadLettersResponse all_dead_letters(const Api& api);
 
+// It counts only if the key is on record.
+std::expected<v1::AddProfileResponse, entity::Refusal> certify_admin(const Api& api, const std::string& public_key);
+
 // As the leader knows them, or else marked as stale.
 v1::ListPeersResponse list_peers(const Api& api);
 entity::Address address_of(const v1::GetJobRequest& job);

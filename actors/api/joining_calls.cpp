@@ -1,9 +1,9 @@
-// Join tokens, and the enrolment by which a node gets or renews its certificate.
+// Join tokens, profiles, and the enrolment by which a node gets or renews its certificate.
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include "actors/addresses.hpp"
 #include "actors/api/api.hpp"
+#include "actors/cluster/cluster.hpp"
 #include "actors/cluster/etcd_tender.hpp"
 #include "actors/cluster/founding.hpp"
 #include "actors/node/enrolment.hpp"
@@ -18,8 +18,8 @@ namespace {
 using entity::Refusal;
 
 constexpr size_t kTokenSecretBytes = 32;
-constexpr size_t kMaxEnrolBytes = 4096;
 constexpr size_t kEnvelopeKeyBytes = 32;
+constexpr std::chrono::days kAdminLifetime{20 * 365};
 
 Reply create_token(const Api& api, const v1::CreateTokenRequest& request) {
   if (request.role() != v1::ROLE_WORKER && request.role() != v1::ROLE_COORDINATOR) {
@@ -44,16 +44,14 @@ Reply create_token(const Api& api, const v1::CreateTokenRequest& request) {
 
   const v1::ClusterView view = view_in(api.store).value();
   token.authority = security::authority_fingerprint(view.authority());
-  for (const v1::Member& member : view.members()) {
-    if (!member.addresses().api().empty() && !member.leaving()) token.addresses.push_back(member.addresses().api());
-  }
+  token.addresses = addresses_of(view.members());
   stored->set_text(security::encode(token));
   return make_body(*std::move(stored));
 }
 
 std::expected<v1::Enrol::Terms, Refusal> checked_terms(const v1::Enrol& request, const std::string& cluster) {
   v1::Enrol::Terms terms;
-  if (request.ByteSizeLong() > kMaxEnrolBytes || !terms.ParseFromString(request.terms()) ||
+  if (!terms.ParseFromString(request.terms()) ||
       !security::verify(request.signer(), request.terms(), request.signature())) {
     return refusal(Refusal::Code::invalid, "the request is malformed, or its signature is wrong");
   }
@@ -117,9 +115,38 @@ Reply enrol_node(const Api& api, const v1::Enrol& request) {
   return make_body(std::move(enrolled));
 }
 
+Reply add_profile(const Api& api, const v1::AddProfileRequest& request) {
+  auto profile = certify_admin(api, request.public_key());
+  if (!profile) return std::unexpected(profile.error());
+  v1::AdmitAdmin admission;
+  admission.set_key(security::fingerprint(request.public_key()));
+  const Reply admitted = api.leadership.await({cluster_address(), make_body(std::move(admission))});
+  return admitted ? make_body(*std::move(profile)) : admitted;
+}
+
 }  // namespace
 
+std::expected<v1::AddProfileResponse, Refusal> certify_admin(const Api& api, const std::string& public_key) {
+  const auto keys = api.keys();
+  if (!keys) return std::unexpected(keys.error());
+  v1::AddProfileResponse profile;
+  profile.set_certificate(
+      security::certify(authority_of(keys->authority()), {security::Subject::Kind::admin}, public_key, kAdminLifetime));
+  const auto view = api.membership.view();
+  profile.set_authority(view->authority());
+  for (const std::string& address : addresses_of(view->members())) profile.add_addresses(address);
+  return profile;
+}
+
 void add_joining_calls(const Api& api) {
+  api.at_leader<v1::AddProfileRequest>(add_profile);
+  api.desk.add<v1::RevokeOtherProfilesRequest>(
+      Desk::For::admins, Desk::At::leader, [&api](const auto&, const v1::Identity& caller, Respond respond) {
+        v1::AdmitAdmin admission;
+        admission.set_key(caller.key());
+        admission.set_alone(true);
+        api.leadership.ask({cluster_address(), make_body(std::move(admission))}, std::move(respond));
+      });
   const auto to_tokens = [](const auto&) { return tokens_address(); };
   api.at_leader<v1::CreateTokenRequest>(create_token);
   api.relay<v1::ListTokensRequest>(to_tokens);

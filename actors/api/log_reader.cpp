@@ -49,8 +49,9 @@ v1::LogPage LogReader::next_page() {
       entry.set_step(header->operation);
       entry.set_unix_ms(header->unix_ms);
       entry.set_data(text_at(offset_ + kRecordHeaderBytes, header->length));
-      bytes += kRecordHeaderBytes + header->length;
     }
+    // Records that are passed over take time too.
+    bytes += kRecordHeaderBytes + (selected(header->operation) ? header->length : 0);
     offset_ += kRecordHeaderBytes + header->length;
   }
   at_end_ = !header;

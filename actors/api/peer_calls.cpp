@@ -1,6 +1,10 @@
 // Listing, draining and removing nodes.
-#include "actors/addresses.hpp"
+#include <fmt/core.h>
+
+#include <thread>
+
 #include "actors/api/api.hpp"
+#include "actors/cluster/cluster.hpp"
 #include "actors/peer/roster.hpp"
 #include "proto/scheduler.pb.h"
 
@@ -10,6 +14,7 @@ namespace {
 using entity::Refusal;
 
 constexpr std::chrono::seconds kRemovalPatience{20};
+constexpr std::chrono::seconds kSeatingPatience{5};
 
 void add_heard(const v1::Heartbeat& heartbeat, v1::Peer& peer) {
   peer.set_slots(heartbeat.capacity().slots());
@@ -30,7 +35,39 @@ Reply drain_peer(const Api& api, const v1::DrainPeerRequest& request) {
   return make_body(*peer);
 }
 
+// A revoked node stops, and its etcd member with it.
+bool quorum_needs(const Situation& situation, const std::string& name) {
+  size_t rest = 0;
+  size_t heard = 0;
+  for (const v1::Member& member : situation.cluster.members()) {
+    if (!votes(member) || member.name() == name) continue;
+    ++rest;
+    heard += situation.reports.contains(member.name()) ? 1 : 0;
+  }
+  const v1::Member* member = find_member(situation.cluster.members(), name);
+  return member != nullptr && votes(*member) && situation.reports.contains(name) && heard < majority_of(rest + 1);
+}
+
+// Whoever sees a new coordinator listed may count on it, so a seating that is under way gets a moment to finish.
+Reply list_settled_peers(const Api& api, const v1::ListPeersRequest& /*request*/) {
+  const auto deadline = std::chrono::steady_clock::now() + kSeatingPatience;
+  for (Situation now = api.steward.situation(); api.leadership.kernel() && std::chrono::steady_clock::now() < deadline;
+       now = api.steward.situation()) {
+    if (!is_growing(now.cluster.members()) || std::cmp_less(now.reports.size(), now.cluster.members_size())) break;
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  return make_body(list_peers(api));
+}
+
 Reply remove_peer(const Api& api, const v1::RemovePeerRequest& request) {
+  if (request.mode() == v1::RemovePeerRequest::REVOKE && quorum_needs(api.steward.situation(), request.name())) {
+    v1::RemovePeerResponse objection;
+    objection.set_detail(
+        fmt::format("the cluster has no quorum without {}; first bring back or forget the voters that "
+                    "are missing, or drain and remove it",
+                    request.name()));
+    return make_body(std::move(objection));
+  }
   const Address peer = peer_address(request.name());
   auto decision = api.ask<v1::RemovePeerResponse>(peer, request, request.request_id());
   if (!decision && decision.error().code == Refusal::Code::not_found) {
@@ -74,8 +111,7 @@ v1::ListPeersResponse list_peers(const Api& api) {
 }
 
 void add_peer_calls(const Api& api) {
-  api.at_leader<v1::ListPeersRequest>([](const Api& parts, const auto&) { return make_body(list_peers(parts)); },
-                                      Desk::At::leader_or_here);
+  api.at_leader<v1::ListPeersRequest>(list_settled_peers, Desk::At::leader_or_here);
   api.at_leader<v1::DrainPeerRequest>(drain_peer);
   api.at_leader<v1::RemovePeerRequest>(remove_peer);
 }

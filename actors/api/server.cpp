@@ -1,10 +1,11 @@
 #include "actors/api/server.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
 #include "actors/api/streams.hpp"
+#include "actors/cluster/cluster.hpp"
 #include "proto/admin.grpc.pb.h"
 #include "proto/node.grpc.pb.h"
 #include "runtime/security/keys.hpp"
@@ -20,6 +21,8 @@ using Unary = grpc::ServerUnaryReactor;
 using Admitted = std::expected<v1::Identity, Refusal>;
 
 constexpr size_t kMaxRequestIdBytes = 128;
+constexpr size_t kMaxAnonymousBytes = 8192;
+constexpr int kMaxAnonymousCalls = 64;
 
 Admitted identify(const Api& api, const Context& context) {
   const auto certificate = transport::caller_of(*context.auth_context());
@@ -88,6 +91,8 @@ class AdminService final : public v1::Admin::CallbackService {
   TROUPE_UNARY(DeleteSecret, DeleteSecretRequest, Empty)
   TROUPE_UNARY(ListSecrets, ListSecretsRequest, ListSecretsResponse)
   TROUPE_UNARY(RotateKeys, RotateKeysRequest, RotateKeysResponse)
+  TROUPE_UNARY(AddProfile, AddProfileRequest, AddProfileResponse)
+  TROUPE_UNARY(RevokeOtherProfiles, RevokeOtherProfilesRequest, Empty)
   TROUPE_UNARY(SetRecoveryKey, SetRecoveryKeyRequest, Empty)
 #undef TROUPE_UNARY
 
@@ -120,12 +125,8 @@ class AdminService final : public v1::Admin::CallbackService {
 
     Admitted caller = admit_as(Desk::For::admins, identify(api_, context));
     if (!caller) return caller;
-    std::string addresses;
-    const auto view = api_.membership.view();
-    for (const v1::Member& member : view->members()) {
-      if (!member.addresses().api().empty()) addresses += (addresses.empty() ? "" : ",") + member.addresses().api();
-    }
-    context.AddTrailingMetadata("troupe-coordinators", addresses);
+    const std::vector<std::string> addresses = addresses_of(api_.membership.view()->members());
+    context.AddTrailingMetadata("troupe-coordinators", fmt::to_string(fmt::join(addresses, ",")));
     return caller;
   }
 
@@ -166,8 +167,17 @@ class NodeService final : public v1::Node::CallbackService {
 
   Unary* Call(Context* context, const v1::NodeCall* call, v1::Packed* response) override {
     Unary* reactor = context->DefaultReactor();
-    const Admitted sender = identify(api_, *context);
-    const Respond respond = [this, reactor, response, source = sender ? sender->source() : ""](const Reply& reply) {
+    Admitted sender = identify(api_, *context);
+    const bool anonymous = sender && sender->rank() == v1::Identity::ANONYMOUS;
+    if (anonymous && ++anonymous_calls_ > kMaxAnonymousCalls) {
+      sender = refusal(Refusal::Code::busy, "too many nodes are enrolling at once; try again");
+    } else if (anonymous && call->ByteSizeLong() > kMaxAnonymousBytes) {
+      api_.gate.count_failure(sender->source());
+      sender = refusal(Refusal::Code::invalid, "without a certificate, a request is at most 8 KiB");
+    }
+    const Respond respond = [this, reactor, response, anonymous,
+                             source = sender ? sender->source() : ""](const Reply& reply) {
+      if (anonymous) --anonymous_calls_;
       const bool at_fault =
           !reply && (reply.error().code == Refusal::Code::denied || reply.error().code == Refusal::Code::invalid);
       if (at_fault && !source.empty()) api_.gate.count_failure(source);
@@ -209,6 +219,7 @@ class NodeService final : public v1::Node::CallbackService {
   }
 
   const Api& api_;
+  std::atomic<int> anonymous_calls_ = 0;
 };
 
 }  // namespace

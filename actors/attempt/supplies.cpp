@@ -40,7 +40,9 @@ Reply Supplies::ask(const entity::Body& request) const {
   const auto others = parts_.membership.others();
   for (const Membership::Contact& contact : *others) {
     reply = contact.control->call(*request, 5s);
-    if (reply || reply.error().code != Refusal::Code::unavailable) break;
+    // One that lags may not know this node's credential.
+    if (reply || (reply.error().code != Refusal::Code::unavailable && reply.error().code != Refusal::Code::denied))
+      break;
   }
   return reply;
 }

@@ -1,5 +1,8 @@
 #include "actors/blobs/sweeper.hpp"
 
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
 #include <charconv>
 
 #include "actors/addresses.hpp"
@@ -15,6 +18,7 @@ using std::chrono::steady_clock;
 
 constexpr auto kFullCheckInterval = 1h;
 constexpr auto kArrivalPause = 2s;
+constexpr size_t kMissingLookedUp = 2000;
 
 bool written_within(const fs::path& file, std::chrono::milliseconds span) {
   std::error_code absent;
@@ -25,20 +29,24 @@ bool written_within(const fs::path& file, std::chrono::milliseconds span) {
 
 Sweeper::Sweeper(Parts parts) : parts_(std::move(parts)), routine_("blobs", [this] { return sweep(); }) {}
 
+// It may still be on its way from its worker.
 void Sweeper::notice(std::string name) {
   const std::scoped_lock lock(mutex_);
-  noticed_.push_back(std::move(name));
+  missing_.try_emplace(std::move(name), steady_clock::now() + kArrivalPause / 2);
 }
 
 void Sweeper::check_all() {
   const std::scoped_lock lock(mutex_);
-  checked_ = false;
+  ++checks_asked_;
   routine_.poke();
 }
 
 std::optional<uint64_t> Sweeper::missing() const {
   const std::scoped_lock lock(mutex_);
-  return checked_ ? std::optional(missing_.size()) : std::nullopt;
+  if (checks_done_ != checks_asked_) return std::nullopt;
+  if (missing_.size() > kMissingLookedUp) return missing_.size();
+  return std::ranges::count_if(missing_,
+                               [this](const auto& blob) { return !parts_.blobs.store().contains(blob.first); });
 }
 
 entity::Duration Sweeper::sweep() {
@@ -60,32 +68,45 @@ entity::Duration Sweeper::sweep() {
 }
 
 void Sweeper::repair() {
+  find_missing();
   std::unique_lock lock(mutex_);
-  std::set<std::string> wanted = missing_;
-  wanted.merge(awaited_);
-  awaited_ = {noticed_.begin(), noticed_.end()};
-  noticed_.clear();
-  const bool checks_all = !checked_ || steady_clock::now() >= next_check_;
+  const auto missing = missing_;
+  lock.unlock();
+  for (const auto& [name, due] : missing) {
+    if (due <= steady_clock::now() && !routine_.stopping()) obtain(name);
+  }
+}
+
+void Sweeper::find_missing() {
+  std::unique_lock lock(mutex_);
+  const uint64_t asked = checks_asked_;
+  if (checks_done_ == asked && steady_clock::now() < next_check_) return;
   lock.unlock();
 
-  for (auto page = checks_all ? held_blobs(*parts_.store, "") : std::vector<std::string>(); !page.empty();
-       page = held_blobs(*parts_.store, page.back())) {
-    for (const std::string& name : page) {
-      if (!parts_.blobs.store().contains(name)) wanted.insert(name);
-    }
+  std::vector<std::string> absent;
+  for (auto page = held_blobs(*parts_.store, ""); !page.empty(); page = held_blobs(*parts_.store, page.back())) {
+    std::ranges::copy_if(page, std::back_inserter(absent), [this](const std::string& name) {
+      return !lost_.contains(name) && !parts_.blobs.store().contains(name);
+    });
   }
-  std::erase_if(wanted, [&](const std::string& name) { return !routine_.stopping() && obtain(name); });
-
   lock.lock();
-  missing_ = std::move(wanted);
-  if (!checks_all) return;
-  checked_ = true;
+  for (std::string& name : absent) missing_.try_emplace(std::move(name));
+  checks_done_ = asked;
   next_check_ = steady_clock::now() + kFullCheckInterval;
 }
 
-bool Sweeper::obtain(const std::string& name) {
-  if (parts_.blobs.store().contains(name) || !is_held(*parts_.store, name)) return true;
-  return !written_within(parts_.blobs.partials().path(name), kArrivalPause) && parts_.blobs.fetch(name);
+void Sweeper::obtain(const std::string& name) {
+  if (!parts_.blobs.store().contains(name) && is_held(*parts_.store, name)) {
+    if (written_within(parts_.blobs.partials().path(name), kArrivalPause)) return;
+    const auto fetched = parts_.blobs.fetch(name);
+    if (!fetched && (fetched.error().code != Refusal::Code::not_found || !parts_.store_is_current())) return;
+    if (!fetched) {
+      spdlog::error("a log or a snapshot is lost: {}", fetched.error().message);
+      lost_.insert(name);
+    }
+  }
+  const std::scoped_lock lock(mutex_);
+  missing_.erase(name);
 }
 
 void Sweeper::delete_unneeded(std::chrono::milliseconds grace) {

@@ -30,7 +30,8 @@ class Sweeper {
   // The store was replaced.
   void check_all();
 
-  // How many blobs could not be fetched; nothing until all have been looked at.
+  // How many blobs this node lacks, apart from those that every coordinator does. Nothing until all have been looked
+  // at.
   std::optional<uint64_t> missing() const;
 
  private:
@@ -38,7 +39,8 @@ class Sweeper {
 
   entity::Duration sweep();
   void repair();
-  bool obtain(const std::string& name);
+  void find_missing();
+  void obtain(const std::string& name);
   void delete_unneeded(std::chrono::milliseconds grace);
   bool is_needed(const std::string& name, bool partial) const;
 
@@ -49,10 +51,10 @@ class Sweeper {
   std::map<std::filesystem::path, Instant> unneeded_since_;
 
   mutable std::mutex mutex_;
-  std::vector<std::string> noticed_;
-  std::set<std::string> awaited_;  // Only the routine's. They may still be arriving from their worker.
-  std::set<std::string> missing_;
-  bool checked_ = false;
+  std::map<std::string, Instant> missing_;  // With when to fetch each.
+  std::set<std::string> lost_;
+  uint64_t checks_asked_ = 1;
+  uint64_t checks_done_ = 0;
   entity::Routine routine_;
 };
 

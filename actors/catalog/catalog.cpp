@@ -87,9 +87,8 @@ class Catalog : public Entity<v1::CatalogState> {
 
   void on(const v1::RunErased& /*erased*/, Turn& turn) { turn.remove(kListedRuns, listing_key(turn.sender().id())); }
 
-  void on(const v1::Reincarnated& reincarnated, Turn& /*turn*/) {
-    const uint64_t multiple = std::max(state_.last_run() / kRunsPerIncarnation + 1, reincarnated.incarnation() - 1);
-    state_.set_last_run(multiple * kRunsPerIncarnation);
+  void on(const v1::Reincarnated& /*reincarnated*/, Turn& /*turn*/) {
+    state_.set_last_run((state_.last_run() / kRunsPerIncarnation + 1) * kRunsPerIncarnation);
   }
 
   void on(const v1::ListRunsRequest& request, Turn& turn) {

@@ -10,6 +10,8 @@
 namespace troupe::actors {
 namespace {
 
+constexpr int kMaxProfiles = 100;
+
 class Cluster : public Entity<v1::ClusterState> {
  public:
   void on(const v1::ReadCluster& /*request*/, Turn& turn) { turn.reply(state_); }
@@ -48,12 +50,20 @@ class Cluster : public Entity<v1::ClusterState> {
     turn.reply(v1::Empty());
   }
 
+  void on(const v1::AdmitAdmin& admission, Turn& turn) {
+    if (admission.alone()) state_.clear_admin_keys();
+    if (std::ranges::count(state_.admin_keys(), admission.key()) > 0) return;
+    if (state_.admin_keys_size() >= kMaxProfiles) return turn.refuse(Refusal::Code::refused, "there are 100 profiles");
+    state_.add_admin_keys(admission.key());
+    changed();
+  }
+
   // A member that comes again under its name is another machine, or has lost its data, and is seated afresh.
   void on(const v1::AdmitPeer& admission, Turn& turn) {
     const auto known = std::ranges::find(*state_.mutable_members(), admission.name(), &v1::Member::name);
     v1::Member& member = known != state_.members().end() ? *known : *state_.add_members();
     member.set_name(admission.name());
-    member.set_readmitted(member.seat() != v1::Member::JOINING);
+    member.set_gives_up_seat(member.seat() != v1::Member::JOINING);
     member.mutable_addresses()->set_api(admission.candidacy().address());
     changed();
 
@@ -100,7 +110,7 @@ class Cluster : public Entity<v1::ClusterState> {
 Kind cluster_kind() {
   return Declare<Cluster>("cluster")
       .handles<v1::ReadCluster, v1::GetSettingsRequest, v1::UpdateSettingsRequest, v1::PauseClusterRequest,
-               v1::AdmitPeer, v1::RemoveMember, v1::AmendCluster>();
+               v1::AdmitAdmin, v1::AdmitPeer, v1::RemoveMember, v1::AmendCluster>();
 }
 
 }  // namespace troupe::actors

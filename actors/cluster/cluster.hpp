@@ -28,6 +28,22 @@ inline v1::EtcdSetup wanted_setup(const v1::ClusterState& cluster) {
 }
 
 inline bool votes(const v1::Member& member) { return member.seat() == v1::Member::VOTER; }
+// A learner is promoted to make the number of voters odd.
+inline bool is_growing(const Members& members) {
+  const auto joins = [](const v1::Member& member) { return member.seat() == v1::Member::JOINING && !member.leaving(); };
+  const auto voters = std::ranges::count_if(members, votes);
+  return std::ranges::any_of(members, joins) || (voters % 2 == 0 && voters < members.size());
+}
+
+// Those of the API.
+inline std::vector<std::string> addresses_of(const Members& members) {
+  std::vector<std::string> addresses;
+  for (const v1::Member& member : members) {
+    if (!member.addresses().api().empty()) addresses.push_back(member.addresses().api());
+  }
+  return addresses;
+}
+
 inline size_t majority_of(size_t voters) { return voters / 2 + 1; }
 
 }  // namespace troupe::actors

@@ -42,11 +42,11 @@ class Seating {
     return found == members_.end() ? nullptr : &*found;
   }
 
-  // It holds the checkpoint, the keys and the blobs. A blob that the leader lacks too is lost for good.
+  // It holds the checkpoint, the keys and the blobs.
   bool is_equipped(const v1::Member& member) const {
     const v1::CoordinatorReport* report = report_of(member);
     return report != nullptr && report->current() && report->key_generation() == situation_.newest_generation &&
-           report->blobs_checked() && report->missing_blobs() <= own_report().missing_blobs();
+           report->blobs_checked() && report->missing_blobs() == 0;
   }
 
   // Without an etcd member of its own, a coordinator has none to wait for.
@@ -59,7 +59,8 @@ class Seating {
   bool must_give_up_seat(const v1::Member& member) const {
     const v1::CoordinatorReport* report = report_of(member);
     if (member.seat() == v1::Member::JOINING) return false;
-    return member.leaving() || member.readmitted() || (report != nullptr && report->lost_seating() == member.seating());
+    return member.leaving() || member.gives_up_seat() ||
+           (report != nullptr && report->lost_seating() == member.seating());
   }
 
   Move follow_addresses() const {
@@ -109,27 +110,34 @@ class Seating {
     const v1::Member* gone =
         first([](const auto& member) { return member.leaving() && member.seat() == v1::Member::JOINING; });
     if (gone != nullptr) return {MoveKind::remove, *gone};
-    const v1::Member* leaver = first([this](const auto& member) { return votes(member) && must_give_up_seat(member); });
-    if (leaver == nullptr) return {};
+    Move waiting;
+    for (const v1::Member& member : members_) {
+      if (!votes(member) || !must_give_up_seat(member)) continue;
+      waiting = let_go(member);
+      if (waiting.kind != MoveKind::wait) break;
+    }
+    return waiting;
+  }
 
+  Move let_go(const v1::Member& leaver) const {
     size_t rest = 0;
     size_t able = 0;
     for (const v1::Member& member : members_) {
-      if (!votes(member) || &member == leaver) continue;
+      if (!votes(member) || &member == &leaver) continue;
       ++rest;
       const bool holds_all = is_equipped(member) && report_of(member)->synced() >= situation_.trim_bound;
       able += holds_all && runs_its_member(member) ? 1 : 0;
     }
-    if (rest == 0 && leaver->readmitted()) {
-      v1::Member kept = *leaver;
-      kept.clear_readmitted();
+    if (rest == 0 && leaver.gives_up_seat()) {
+      v1::Member kept = leaver;
+      kept.clear_gives_up_seat();
       return {MoveKind::record, kept};
     }
     if (able < majority_of(rest)) {
-      return {
-          .why = fmt::format("{} leaves the quorum once a majority of the other voters is up to date", leaver->name())};
+      return {.why =
+                  fmt::format("{} leaves the quorum once a majority of the other voters is up to date", leaver.name())};
     }
-    return leaver->name() == situation_.leader ? Move{MoveKind::step_aside} : unseating(*leaver);
+    return leaver.name() == situation_.leader ? Move{MoveKind::step_aside} : unseating(leaver);
   }
 
   // A new generation is trusted alone once all use it. Then etcd's members restart, one at a time.
@@ -158,11 +166,16 @@ class Seating {
     return {MoveKind::seat, member};
   }
 
+  // The intent is recorded first, since its cause may pass once etcd has acted.
   static Move unseating(v1::Member member) {
+    if (!member.leaving() && !member.gives_up_seat()) {
+      member.set_gives_up_seat(true);
+      return {MoveKind::record, member};
+    }
     member.set_seat(v1::Member::JOINING);
     member.clear_etcd_id();
     member.clear_setup();
-    member.clear_readmitted();
+    member.clear_gives_up_seat();
     return {MoveKind::unseat, member};
   }
 

@@ -35,6 +35,7 @@ Uplink::Uplink(Parts parts) : parts_(std::move(parts)), routine_("link", [this] 
 
 void Uplink::stop() {
   routine_.stop();
+  resolver_.drain();
   for (const auto& connection : connections_) connection->line->close({Refusal::Code::unavailable, "it is stopping"});
   connections_.clear();
   std::unique_lock lock(mutex_);
@@ -63,7 +64,8 @@ entity::Duration Uplink::tend() {
   for (const auto& connection : connections_) {
     if (connection->answered || !connection->line->congested()) connection->line->send(heartbeat);
     any_closed = any_closed || connection->closed;
-    if (connection->answered && !connection->closed) last_in_touch_ = steady_clock::now();
+    const bool counts = connection->contact.control || wanted.size() == 1;
+    if (counts && connection->answered && !connection->closed) last_in_touch_ = steady_clock::now();
   }
   if (steady_clock::now() > last_in_touch_ + kIsolationBeforeDoubt) parts_.doubt("");
   const std::chrono::milliseconds interval(parts_.membership.settings().heartbeat_interval_ms());
@@ -80,7 +82,9 @@ void Uplink::tend_lines(const Membership::Contacts& wanted) {
     if (connection->superseded && (!connection->answered || now > *connection->superseded + kLineOverlap)) {
       connection->line->close({Refusal::Code::unavailable, "it has another line"});
     } else if (!connection->answered && !connection->superseded && now > connection->opened + kRedialInterval) {
-      parts_.membership.redial(contact.name);
+      // Resolving a name may take longer than a heartbeat can wait.
+      connection->opened = now;
+      resolver_.run([this, name = contact.name] { parts_.membership.redial(name); });
     }
   }
   std::erase_if(connections_, [&](const auto& connection) {

@@ -59,6 +59,7 @@ class Uplink {
   std::string last_refusal_;
   std::vector<v1::ClusterView> offered_views_;
 
+  entity::ThreadPool resolver_;
   entity::Routine routine_;
 };
 

@@ -99,8 +99,9 @@ entity::Duration Enrolment::maintain() {
 
   if (denied()) {
     parts_.expelled(why);
-  } else if (renews && std::exchange(last_failure_, why) != why && !enrolled) {
-    spdlog::warn("cannot renew this node's certificate yet: {}", why);
+  } else if (std::exchange(last_failure_, why) != why && !enrolled) {
+    spdlog::warn("{}: {}", renews ? "cannot renew this node's certificate yet" : "cannot reach the cluster's leader",
+                 why);
   }
   return 1s;
 }

@@ -23,6 +23,11 @@ M read_if_there(const std::filesystem::path& directory, const char* name) {
   return message;
 }
 
+bool supersedes(const v1::ClusterView& view, const v1::ClusterView& known) {
+  return (known.id().empty() || known.id() == view.id()) &&
+         std::pair(view.incarnation(), view.version()) > std::pair(known.incarnation(), known.version());
+}
+
 }  // namespace
 
 bool is_node_name(std::string_view text) { return RE2::FullMatch(text, R"([\w.-]{1,63})"); }
@@ -92,10 +97,10 @@ std::shared_ptr<const v1::ClusterView> Membership::view() const {
 }
 
 void Membership::accept(const v1::ClusterView& view) {
+  if (!supersedes(view, *this->view())) return;
   const std::scoped_lock changing(changing_);
   const std::shared_ptr<const v1::ClusterView> known = this->view();
-  if (!known->id().empty() && known->id() != view.id()) return;
-  if (std::pair(view.incarnation(), view.version()) <= std::pair(known->incarnation(), known->version())) return;
+  if (!supersedes(view, *known)) return;
   store(kViewFile, view.SerializeAsString());
   {
     const std::scoped_lock lock(mutex_);

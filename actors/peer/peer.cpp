@@ -128,7 +128,8 @@ class Peer : public Entity<v1::PeerState> {
   }
 
   void on(const v1::AwaitRemoval& /*request*/, Turn& turn) {
-    if (forgotten()) return turn.reply(outcome(Removal::FORGOTTEN, fmt::format("{} is removed and revoked", name(turn))));
+    if (forgotten())
+      return turn.reply(outcome(Removal::FORGOTTEN, fmt::format("{} is removed and revoked", name(turn))));
     if (turn.wait_for_change()) return;
     turn.reply(outcome(Removal::ERROR, fmt::format("{} is still leaving the quorum; `troupe cluster status` says what "
                                                    "that waits for",
@@ -212,7 +213,8 @@ class Peer : public Entity<v1::PeerState> {
     state_.mutable_session()->set_id(session().round());
     state_.mutable_session()->set_received(hello.hello().acknowledged());
     end(turn).send(&v1::Parcel::mutable_begin, attempts(turn).desired());
-    for (const v1::CancelAttempt& cancel : attempts(turn).cancels()) end(turn).send(&v1::Parcel::mutable_cancel, cancel);
+    for (const v1::CancelAttempt& cancel : attempts(turn).cancels())
+      end(turn).send(&v1::Parcel::mutable_cancel, cancel);
   }
 
   void end_session(Turn& turn) {
@@ -277,14 +279,16 @@ class Peer : public Entity<v1::PeerState> {
     const bool emptied = mode == v1::RemovePeerRequest::RETIRE && state_.drained() && state_.running() == 0;
     if (mode != v1::RemovePeerRequest::REVOKE && !emptied) {
       if (session().open()) {
-        return outcome(Removal::CONNECTED, fmt::format("{0} has a live link; to take it out, run `troupe peer drain {0} "
-                                                       "--wait`, then `troupe peer remove {0}`",
-                                                       peer));
+        return outcome(Removal::CONNECTED,
+                       fmt::format("{0} has a live link; to take it out, run `troupe peer drain {0} "
+                                   "--wait`, then `troupe peer remove {0}`",
+                                   peer));
       }
       if (state_.in_grace()) {
-        return outcome(Removal::RECENT, fmt::format("{} was heard from within the last {}, so it may be cut off and not "
-                                                    "gone; try again after that",
-                                                    peer, grace(turn)));
+        return outcome(Removal::RECENT,
+                       fmt::format("{} was heard from within the last {}, so it may be cut off and not "
+                                   "gone; try again after that",
+                                   peer, grace(turn)));
       }
     }
     const auto stays = [&](const v1::Member& member) { return member.name() != peer && !member.leaving(); };

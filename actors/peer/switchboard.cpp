@@ -79,6 +79,9 @@ std::shared_ptr<Line> Switchboard::open_own_line(Line::Listener worker) {
 
 void Switchboard::receive(const std::shared_ptr<Attachment>& attachment, entity::Body message) {
   if (message->GetDescriptor() == v1::Frame::descriptor()) {
+    if (message->ByteSizeLong() > journal::kMaxBatchBytes) {
+      return attachment->line->close({Refusal::Code::refused, "its frame is past the limit of 4 MiB"});
+    }
     if (attachment->current) parts_.leadership.post(attachment->peer, std::move(message));
   } else if (auto heartbeat = std::dynamic_pointer_cast<const v1::Heartbeat>(message)) {
     hear(attachment, std::move(heartbeat));

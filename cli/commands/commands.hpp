@@ -142,6 +142,9 @@ Exit list_secrets(const GlobalOptions& global);
 Exit delete_secret(const GlobalOptions& global, const SecretOptions& options);
 Exit rotate_keys(const GlobalOptions& global, bool all);
 
+// profile.cpp
+Exit rotate_profile(const GlobalOptions& global);
+
 // backup.cpp
 Exit create_recovery_key(const GlobalOptions& global, const std::string& path);
 Exit create_backup(const GlobalOptions& global, const std::string& path);

@@ -22,8 +22,6 @@ using namespace std::chrono_literals;
 using actors::Desk;
 using entity::make_body;
 
-constexpr std::chrono::days kAdminLifetime{20 * 365};
-
 std::string etcd_prefix(const v1::ClusterView& view) {
   return fmt::format("troupe/{}/{}/", view.id(), view.incarnation());
 }
@@ -183,12 +181,16 @@ void Coordinator::notice(const storage::Writes& writes) {
 // A coordinator certifies its own key, so that it needs no quorum to.
 std::string Coordinator::refresh_credential() {
   actors::Membership& self = parts_.membership;
-  if (const auto view = actors::view_in(store_)) self.accept(*view);
+  const std::optional<v1::ClusterView> view = actors::view_in(store_);
   if (v1::Keyring keyring = actors::keyring_in(store_); keyring.version() != keyring_.version() || !keys_) {
+    // Nobody hears that it has these keys before they are on disk.
+    const auto synced = keyring.version() == keyring_.version() ? std::expected<void, std::string>() : store_.apply({});
+    if (!synced) throw std::runtime_error(synced.error());
     keyring_ = std::move(keyring);
     const auto opened = actors::open_keyring(keyring_, self.identity().envelope_key());
     keys_ = opened ? std::optional(*opened) : std::nullopt;
   }
+  if (view) self.accept(*view);
   if (!keys_) return self.view()->authority();
 
   security::Credential credential = self.credential();
@@ -256,7 +258,8 @@ bool Coordinator::is_ready() const {
   const v1::CoordinatorReport own = report();
   const auto view = parts_.membership.view();
   const v1::Member* self = actors::find_member(view->members(), name_);
-  return own.current() && self != nullptr && self->addresses().api() == own.addresses().api();
+  if (!own.current() || self == nullptr || self->addresses().api() != own.addresses().api()) return false;
+  return actors::votes(*self) || !actors::is_growing(view->members());
 }
 
 std::string Coordinator::etcd_log() const {
@@ -269,10 +272,12 @@ std::string Coordinator::etcd_log() const {
 }
 
 std::optional<std::string> Coordinator::certify_admin(const std::string& public_key) const {
-  const auto keys = api_.keys();
-  if (!keys) return std::nullopt;
-  return security::certify(actors::authority_of(keys->authority()), {security::Subject::Kind::admin}, public_key,
-                           kAdminLifetime);
+  v1::Identity admin;
+  admin.set_rank(v1::Identity::ADMIN);
+  admin.set_key(security::fingerprint(public_key));
+  if (!gate_.vet(admin)) return std::nullopt;
+  const auto profile = actors::certify_admin(api_, public_key);
+  return profile ? std::optional(profile->certificate()) : std::nullopt;
 }
 
 }  // namespace troupe::cli

@@ -46,11 +46,11 @@ class Coordinator {
   void hand_over();
   void close();
 
-  // It follows or leads, and the cluster knows its address.
+  // It follows or leads, has its seat, and the cluster knows its address.
   bool is_ready() const;
   v1::CoordinatorReport report() const;
   std::string etcd_log() const;
-  // Nothing until its keys can be opened.
+  // Nothing unless that key is on record.
   std::optional<std::string> certify_admin(const std::string& public_key) const;
 
   const actors::Server& server() const { return *server_; }

@@ -46,7 +46,8 @@ v1::KeyHolder as_holder(const v1::NodeIdentity& identity) {
 // Its certificates follow when it starts.
 actors::Founder prepare_founder(actors::Membership& membership, v1::NodeIdentity& identity, v1::Keyring keyring) {
   if (membership.credential().key.empty()) membership.accept(security::Credential{"", security::generate_key()});
-  if (identity.admin_key().empty()) identity.set_admin_key(security::generate_key());
+  // A former one may have been revoked.
+  identity.set_admin_key(security::generate_key());
   identity.set_role(v1::ROLE_COORDINATOR);
   const auto fingerprint_of = [](const std::string& key) {
     return security::fingerprint(security::public_key_of(key));
@@ -72,10 +73,11 @@ void tell_next_steps(const fs::path& directory) {
       "Its join tokens are void, and its former coordinators are refused.\n"
       "1. Start it: troupe node --data-dir {0} --listen HOST:PORT\n"
       "2. Workers come back by themselves if its address is one that they know. If not, add it to `coordinators` in\n"
-      "   their config files.\n"
+      "   their config files. One that was admitted, or saw keys rotated, after this state needs --join and a new "
+      "token.\n"
       "3. Look at `troupe runs`. A job that is queued here may have run since, so cancel what must not run again.\n"
       "4. troupe cluster resume\n"
-      "5. Join further coordinators with new tokens.\n",
+      "5. Join further coordinators with new tokens. If a lost machine held a profile: troupe profile rotate\n",
       directory.string());
 }
 

@@ -175,8 +175,8 @@ class StandingNode {
   // It is written again whenever the coordinators or the authority change.
   bool publish_profile() {
     const std::scoped_lock lock(mutex_);
-    const std::string key = membership_.identity().admin_key();
-    if (!announced_ || stopping_ || key.empty() || assembly_->coordinator() == nullptr) return false;
+    const std::string own_key = membership_.identity().admin_key();
+    if (!announced_ || stopping_ || own_key.empty() || assembly_->coordinator() == nullptr) return false;
     const Coordinator& coordinator = *assembly_->coordinator();
     const auto view = membership_.view();
     security::Profile profile{{coordinator.report().addresses().api()}, view->authority()};
@@ -188,12 +188,18 @@ class StandingNode {
     }
     const std::string outline = security::encode(profile);
     if (outline == published_) return true;
-    const std::optional<std::string> certificate = coordinator.certify_admin(security::public_key_of(key));
-    if (!certificate) return false;
-    profile.credential = {*certificate, key};
-    storage::replace_file(profile_file(), security::encode(profile));
-    published_ = outline;
-    return true;
+
+    // `troupe profile rotate` may have given the file another key.
+    const auto written = security::decode(exists(profile_file()) ? storage::read_file(profile_file()) : "");
+    for (const std::string& key : {written ? written->credential.key : own_key, own_key}) {
+      const std::optional<std::string> certificate = coordinator.certify_admin(security::public_key_of(key));
+      if (!certificate) continue;
+      profile.credential = {*certificate, key};
+      storage::replace_file(profile_file(), security::encode(profile));
+      published_ = outline;
+      return true;
+    }
+    return false;
   }
 
   v1::ConfigReload reload() {

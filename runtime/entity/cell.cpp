@@ -20,6 +20,7 @@ using Source = Delivery::Source;
 // Covers the keys, addresses and type name that are stored with a message, timer or effect.
 constexpr size_t kRecordOverheadBytes = 256;
 constexpr size_t kMaxQuotedBytes = 64 << 10;
+constexpr const char* kCrashed = "handling this message crashed the node";
 
 size_t journal_bytes(const Outcome& outcome) {
   size_t bytes = 0;
@@ -54,6 +55,7 @@ Cell::Cell(Kernel& kernel, const Kind& kind, Address address)
 
 void Cell::take(const Delivery& delivery) {
   dispatch(delivery);
+  if (crashed_) kernel_.end_after_commit(CrashWitness::succumb);
   kernel_.finish_delivery(address_, record_.has_value());
 }
 
@@ -157,7 +159,7 @@ void Cell::handle(const Delivery& delivery) {
 }
 
 Outcome Cell::run_handler(const Delivery& delivery) {
-  if (kernel_.take_suspicion(delivery)) throw std::runtime_error("handling this message crashed the node");
+  if (kernel_.take_suspicion(delivery)) throw std::runtime_error(kCrashed);
   if (!entity_) load();
 
   const auto handler = kind_.handlers.find(delivery.body->GetDescriptor());
@@ -169,10 +171,8 @@ Outcome Cell::run_handler(const Delivery& delivery) {
   const Instant now = kernel_.now();
   const bool may_wait = delivery.caller && now < delivery.caller->patient_until;
   Turn turn({address_, delivery.from, now, kernel_.wall_time(), kernel_.random(), may_wait}, kernel_.ledger_);
-  {
-    const CrashWitness witness(delivery);
-    handler->second.call(*entity_, *delivery.body, turn);
-  }
+  crashed_ = !CrashWitness::survives(delivery, [&] { handler->second.call(*entity_, *delivery.body, turn); });
+  if (crashed_) throw std::runtime_error(kCrashed);
 
   Outcome outcome{turn.take_changes(), turn.take_intentions()};
   outcome.intentions.erases ? erase(outcome) : save(outcome);

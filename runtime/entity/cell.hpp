@@ -45,6 +45,7 @@ class Cell {
   Address address_;
   std::unique_ptr<AnyEntity> entity_;       // Null until loaded, and again after a failed turn.
   std::optional<v1::EntityRecord> record_;  // As last written. Absent while the entity does not exist.
+  bool crashed_ = false;
 };
 
 // Runs one cell. Dropping it ends the actor after the delivery in hand.

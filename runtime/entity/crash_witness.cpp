@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <array>
+#include <csetjmp>
 #include <csignal>
+#include <thread>
 
 #include "storage/file.hpp"
 
@@ -12,21 +14,29 @@ namespace troupe::entity {
 namespace {
 
 constexpr size_t kSignalStackBytes = size_t{64} << 10;
+// The handler may have held a lock that parking needs.
+constexpr unsigned kSecondsToPark = 3;
 
 thread_local const Delivery* witnessed = nullptr;
+thread_local sigjmp_buf refuge;
 int testimony = -1;
+volatile std::sig_atomic_t fatal_signal = 0;
 
 std::array<std::string_view, 5> fingerprint_parts(const Delivery& delivery) {
   return {delivery.to.text(), "\n", delivery.from.text(), "\n", delivery.body->GetDescriptor()->full_name()};
 }
 
 void testify(int signal) {
-  if (witnessed != nullptr) {
-    for (const std::string_view part : fingerprint_parts(*witnessed)) {
-      if (::write(testimony, part.data(), part.size()) < 0) break;
-    }
+  if (witnessed == nullptr) {
+    ::raise(signal);
+    return;
   }
-  ::raise(signal);
+  for (const std::string_view part : fingerprint_parts(*witnessed)) {
+    if (::write(testimony, part.data(), part.size()) < 0) break;
+  }
+  fatal_signal = signal;
+  ::alarm(kSecondsToPark);
+  siglongjmp(refuge, 1);
 }
 
 // A handler that overflows its stack leaves no room there for a signal handler.
@@ -47,13 +57,23 @@ class SignalStack {
 
 }  // namespace
 
-CrashWitness::CrashWitness(const Delivery& delivery) {
-  if (testimony < 0) return;
+bool CrashWitness::survives(const Delivery& delivery, const std::function<void()>& handle) {
+  if (testimony < 0) return handle(), true;
   thread_local const SignalStack stack;
-  witnessed = &delivery;
+  const auto forget = [](const Delivery*) { witnessed = nullptr; };
+  const std::unique_ptr<const Delivery, decltype(forget)> watch(witnessed = &delivery);
+  if (sigsetjmp(refuge, 0) != 0) return false;
+  handle();
+  return true;
 }
 
-CrashWitness::~CrashWitness() { witnessed = nullptr; }
+void CrashWitness::succumb() {
+  std::ignore = ::ftruncate(testimony, 0);
+  // Lets the refusal reach the client, which would else ask the next leader.
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  ::raise(fatal_signal);
+  std::abort();
+}
 
 std::string CrashWitness::install(const std::filesystem::path& file) {
   std::string suspect = std::filesystem::exists(file) ? storage::read_file(file) : "";

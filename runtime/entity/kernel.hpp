@@ -89,6 +89,8 @@ class Kernel {
   void postpone_effect(const v1::EffectRecord& effect);
   void repeat_effect(const Address& owner, uint64_t operation);
   void finish_delivery(const Address& address, bool exists);
+  // Records nothing more, since memory may be damaged.
+  void end_after_commit(std::function<void()> end);
   bool take_suspicion(const Delivery& delivery);
   bool handles(const Address& address, const Message& message) const;
   WallTime wall_time() const { return stage_.wall(); }
@@ -125,6 +127,7 @@ class Kernel {
 
   mutable std::mutex mutex_;
   bool running_ = false;
+  bool ending_ = false;
   uint64_t last_number_ = 0;
   Instant time_marked_;
   Directory directory_;

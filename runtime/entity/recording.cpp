@@ -120,7 +120,14 @@ void Kernel::record_reply(const Delivery& request, Intentions& intentions, Ledge
   record.releases.emplace_back([caller, reply = std::move(reply)] { caller->answer(reply); });
 }
 
+void Kernel::end_after_commit(std::function<void()> end) {
+  const std::scoped_lock lock(mutex_);
+  append({.releases = {std::move(end)}});
+  ending_ = true;
+}
+
 void Kernel::append(Ledger::Record record) {
+  if (ending_) return;
   if (record.writes.empty() && record.produced.empty() && !record.consumed && record.releases.empty()) return;
   v1::KernelRecord position;
   position.set_last_number(last_number_);

@@ -191,11 +191,13 @@ TEST_CASE("whatever joins, leaves or loses its data, there is a voter and at mos
     const Members& members = council.situation.cluster.members();
     for (int event = 0; event < 60; ++event) {
       v1::Member& one = council.member(members[static_cast<int>(random() % members.size())].name());
-      const bool others_stay = std::ranges::any_of(members, [&](const auto& other) { return &other != &one && !other.leaving(); });
+      const bool others_stay =
+          std::ranges::any_of(members, [&](const auto& other) { return &other != &one && !other.leaving(); });
       const uint64_t choice = random() % 10;
       if (choice == 0) council.join(std::to_string(event));
       if (choice == 1 && others_stay) one.set_leaving(true);
-      if (choice == 2 && one.name() != council.situation.leader) council.wake(one.name()).set_lost_seating(one.seating());
+      if (choice == 2 && one.name() != council.situation.leader)
+        council.wake(one.name()).set_lost_seating(one.seating());
       council.step();
       REQUIRE(std::ranges::count(members, v1::Member::LEARNER, &v1::Member::seat) <= 1);
       REQUIRE(votes(council.member(council.situation.leader)));

@@ -43,7 +43,8 @@ class LoneCoordinator {
   entity::Reply as_admin(const entity::Body& request) {
     v1::Identity admin;
     admin.set_rank(v1::Identity::ADMIN);
-    return actors::await_reply([&](entity::Respond respond) { node_->coordinator()->front().call(request, admin, std::move(respond)); });
+    return actors::await_reply(
+        [&](entity::Respond respond) { node_->coordinator()->front().call(request, admin, std::move(respond)); });
   }
 
   security::Credential join_worker(const std::string& name) {
@@ -53,7 +54,8 @@ class LoneCoordinator {
     const storage::TemporaryDirectory directory("troupe-test-");
     actors::Membership worker(directory.path());
     establish_identity(worker, directory.path(), name, false);
-    actors::Enrolment enrolment({worker, security::decode_token(token).value(), "", true, [] { return std::vector<std::string>(); }});
+    actors::Enrolment enrolment(
+        {worker, security::decode_token(token).value(), "", true, [] { return std::vector<std::string>(); }});
     REQUIRE(enrolment.join());
     return worker.credential();
   }
@@ -119,11 +121,13 @@ TEST_CASE("a worker calls no admin method and no coordinator's, and speaks in no
 
   v1::Identity admin;
   admin.set_rank(v1::Identity::ADMIN);
-  const entity::Reply forwarded =
-      actors::await_reply([&](entity::Respond respond) { worker.forward(v1::ListRunsRequest(), admin, std::move(respond)); });
+  const entity::Reply forwarded = actors::await_reply(
+      [&](entity::Respond respond) { worker.forward(v1::ListRunsRequest(), admin, std::move(respond)); });
   CHECK(refuses(forwarded, Code::denied, "a coordinator's certificate"));
 
-  const auto read = [](const storage::ByteSource& source) { return std::ignore = source(), std::expected<void, std::string>(); };
+  const auto read = [](const storage::ByteSource& source) {
+    return std::ignore = source(), std::expected<void, std::string>();
+  };
   v1::GetBlob log;
   log.set_name("7@other");
   CHECK(refuses(worker.download(log, read), Code::denied, "a coordinator's certificate"));
@@ -152,7 +156,8 @@ TEST_CASE("a caller without a certificate can only enrol, and is slowed down whe
   Remote worker = coordinator.dial(coordinator.join_worker("w"));
   Remote stranger = coordinator.dial({});
   CHECK(refuses(stranger.call(log_of("w"), 30s), Code::denied, "a node's certificate"));
-  CHECK(refuses(Watched(stranger).end_after(make_body(heartbeat_of_protocol(1))), Code::denied, "a node's certificate"));
+  CHECK(
+      refuses(Watched(stranger).end_after(make_body(heartbeat_of_protocol(1))), Code::denied, "a node's certificate"));
 
   entity::Reply reply = stranger.call(v1::Enrol(), 30s);
   CHECK(refuses(reply, Code::invalid, "malformed"));
@@ -170,6 +175,10 @@ TEST_CASE("a line that carries what it must not is closed with the reason, and t
   v1::Heartbeat huge = heartbeat_of_protocol(actors::kProtocol);
   huge.set_version(std::string(1 << 20, 'x'));
   CHECK(refuses(Watched(worker).end_after(make_body(huge)), Code::refused, "past the limit"));
+
+  v1::Frame frame;
+  frame.add_parcels()->mutable_spawn_failed()->set_error(std::string(5 << 20, 'x'));
+  CHECK(refuses(Watched(worker).end_after(make_body(frame)), Code::refused, "past the limit"));
 
   Watched newer(worker);
   newer.line->send(make_body(heartbeat_of_protocol(actors::kProtocol + 1)));
