@@ -6,7 +6,7 @@
 //
 // It submits the workflow in FILE that many times and waits for every run. The times are nanoseconds since 1970: of
 // the first call, the last answer to a submission and the last result. SUCCEEDED counts jobs. The first line opens the
-// one channel, so the profile need not exist before it.
+// one channel, so the profile need not exist before it. The client waits out any outage of the cluster.
 
 #include <grpcpp/channel.h>
 
@@ -22,6 +22,7 @@
 #include <vector>
 
 #include "proto/admin.grpc.pb.h"
+#include "runtime/security/keys.hpp"
 #include "runtime/security/profile.hpp"
 #include "runtime/transport/channel.hpp"
 
@@ -33,7 +34,7 @@ using Stub = v1::Admin::Stub;
 
 constexpr int kCallsAtOnce = 8;
 constexpr size_t kRequestIdBytes = 16;
-constexpr std::chrono::milliseconds kPauseWhenBusy{10};
+constexpr std::chrono::milliseconds kPauseBetweenTries{10};
 
 struct Outcome {
   Clock::time_point began = Clock::time_point::max();
@@ -56,17 +57,21 @@ std::shared_ptr<grpc::Channel> open_channel(const std::string& profile_path) {
   return transport::connect(*profile);
 }
 
-// Like the command line, it repeats a call that the node is too busy to take.
+// Like the command line, it repeats a call that the node is too busy to take or that an outage breaks off, and the
+// first repeat in an outage comes at once. The channel finds another of the profile's coordinators by itself.
 template <typename Request, typename Response>
 Response call(Stub& stub, grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
               const Request& request) {
-  while (true) {
+  for (bool first = true;; first = false) {
     grpc::ClientContext context;
+    context.set_wait_for_ready(true);
     Response response;
     const grpc::Status status = (stub.*method)(&context, request, &response);
     if (status.ok()) return response;
-    if (status.error_code() != grpc::RESOURCE_EXHAUSTED) throw std::runtime_error(status.error_message());
-    std::this_thread::sleep_for(kPauseWhenBusy);
+    const bool busy = status.error_code() == grpc::RESOURCE_EXHAUSTED;
+    const bool outage = status.error_code() == grpc::UNAVAILABLE || status.error_code() == grpc::CANCELLED;
+    if (!busy && !outage) throw std::runtime_error(status.error_message());
+    if (busy || !first) std::this_thread::sleep_for(kPauseBetweenTries);
   }
 }
 

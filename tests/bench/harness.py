@@ -6,11 +6,13 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
+
+import machine
 
 T = TypeVar("T")
 
@@ -82,11 +84,23 @@ def furnish_namespaces(timeout_s: int) -> None:
 daemons: dict[str, subprocess.Popen[bytes]] = {}
 
 
-def start_daemon(name: str, *argv: str) -> int:
+def start_daemon(name: str, *argv: str, variables: Mapping[str, str] | None = None) -> int:
     """Returns its process id. Its output goes to NAME.log."""
     with open(f"{name}.log", "ab") as log:
-        daemons[name] = subprocess.Popen(argv, stdout=log, stderr=log)
+        daemons[name] = subprocess.Popen(argv, stdout=log, stderr=log, env={**os.environ, **(variables or {})})
     return daemons[name].pid
+
+
+def kill_daemon(name: str) -> float:
+    """Sends SIGKILL to it and its children. Returns the time of that, once the daemon is gone."""
+    daemon = daemons.pop(name)
+    pids = [daemon.pid, *machine.children(daemon.pid)]
+    killed = time.time()
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    daemon.wait()
+    return killed
 
 
 def until(probe: Callable[[], T | None], every_s: float = 0.01) -> T:
@@ -99,7 +113,7 @@ def until(probe: Callable[[], T | None], every_s: float = 0.01) -> T:
             pass
         for name, daemon in daemons.items():
             if daemon.poll() is not None:
-                raise Failure(f"the {name} exited with {daemon.returncode}: {tail(f'{name}.log')}")
+                raise Failure(f"{name} exited with {daemon.returncode}: {tail(f'{name}.log')}")
         time.sleep(every_s)
 
 

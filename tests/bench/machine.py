@@ -43,6 +43,23 @@ def processes() -> dict[int, str]:
     return found
 
 
+def children(parent: int) -> list[int]:
+    found = []
+    for pid in processes():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            if int(fields(f"/proc/{pid}/status")["PPid"]) == parent:
+                found.append(pid)
+    return found
+
+
+def runs_any(pid: int, programs: Iterable[str]) -> bool:
+    """By inode, since a process may see other mounts."""
+    try:
+        return any(os.path.samefile(f"/proc/{pid}/exe", program) for program in programs)
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
 def memory_mib(pids: Iterable[int], kind: str = "Pss") -> float:
     total = 0.0
     for pid in pids:

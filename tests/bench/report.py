@@ -10,22 +10,31 @@ from targets import TARGETS, Target
 
 Row = list[str]
 
+TARGET_HEADINGS = {"troupe": "Troupe, one node", "troupe-cluster": "Troupe, 3 coordinators and 2 workers"}
+
 FIGURE_TITLES = {
     "jobs_per_s": "jobs per second",
     "cpu_ms_per_job": "machine CPU per job, ms",
     "start_p50_ms": "to first instruction, p50, ms",
     "start_p99_ms": "to first instruction, p99, ms",
     "result_p50_ms": "to result known, p50, ms",
+    "running_ms": "from the kill to a new job running, ms",
     "mb_per_s": "written and read back, MB/s",
     "job_ms": "the job, ms",
     "read_ms": "reading back, ms",
     "lines_lost": "lines lost",
     "accepted_ms": "to first accepted job, ms",
     "pss_mib": "PSS, MiB",
+    "coordinator_pss_mib": "  highest coordinator or server",
+    "worker_pss_mib": "  highest worker or client",
     "server_pss_mib": "PSS of the node, server or master alone, MiB",
     "rss_mib": "RSS, MiB",
     "cpu_percent": "CPU, % of a core",
+    "coordinator_cpu_percent": "  highest coordinator or server",
+    "worker_cpu_percent": "  highest worker or client",
     "pss_after_burst_mib": "PSS after a burst, MiB",
+    "coordinator_pss_after_burst_mib": "  highest coordinator or server",
+    "worker_pss_after_burst_mib": "  highest worker or client",
     "pss_mib_per_job": "PSS per job, MiB",
     "processes_per_job": "added processes per job",
 }
@@ -41,8 +50,9 @@ def as_json(results: Results, cases: list[Case]) -> str:
 
 
 def as_text(results: Results, cases: list[Case]) -> str:
-    sections = [table(figure_rows(results, cases)), table(target_rows(results, cases)), "\n".join(notes(results))]
-    return "\n\n".join(sections)
+    tables = [figure_rows(results, cases)]
+    tables += [target_rows(results, cases, system) for system in TARGET_HEADINGS if system in results.versions]
+    return "\n\n".join([*map(table, tables), "\n".join(notes(results))])
 
 
 def targets_of(cases: list[Case]) -> list[Target]:
@@ -56,16 +66,16 @@ def figure_rows(results: Results, cases: list[Case]) -> list[Row]:
         if case.name not in results.samples:
             continue
         rows.append([case.title, *("" for _ in systems)])
-        for figure in results.samples[case.name]:
+        for figure in sorted(results.samples[case.name], key=list(FIGURE_TITLES).index):
             values = (results.value(case.name, figure, system) for system in systems)
             rows.append([f"  {FIGURE_TITLES[figure]}", *map(number, values)])
     return rows
 
 
-def target_rows(results: Results, cases: list[Case]) -> list[Row]:
-    return [["Troupe, one node", "value", "target", ""]] + [
+def target_rows(results: Results, cases: list[Case], system: str) -> list[Row]:
+    return [[TARGET_HEADINGS[system], "value", "target", ""]] + [
         [target.title, number(target.value(results)), bound(target), target.verdict(results)]
-        for target in targets_of(cases)]
+        for target in targets_of(cases) if target.system == system]
 
 
 def bound(target: Target) -> str:

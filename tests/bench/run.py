@@ -10,10 +10,11 @@ from pathlib import Path
 import harness
 import machine
 import report
-from cases import CASES, PEERS, WORKLOADS, Case
+from cases import CASES, PEERS, TROUPES, WORKLOADS, Case
 from results import Results
 from systems import SYSTEMS
-from systems.system import Missing, Programs
+from systems.node import Programs
+from systems.system import Missing
 from trial import Trial
 from workloads import Sizes
 
@@ -36,10 +37,11 @@ def parse_options() -> argparse.Namespace:
     add("--build", type=Path, default=os.environ.get("TROUPE_BUILD") or ROOT / "build", metavar="DIR",
         help="holds troupe, troupe-keeper and bench ($TROUPE_BUILD, or else build/)")
     add("--keep", action="store_true", help="keep each trial's directory, with the system's logs")
-    add("--repeats", type=positive, metavar="N", help="trials of each case (3 for burst, logs and cold start, else 1)")
+    add("--repeats", type=positive, metavar="N", help="trials of each case on each system (1 to 5, by case)")
     for option, default, meaning in [
             ("--jobs", 2000, "jobs in a burst, for Troupe and the bare machine"),
-            ("--peer-jobs", 300, "jobs in a burst, for Nomad and Buildbot"),
+            ("--peer-jobs", 100, "jobs in a burst, for Nomad and Buildbot"),
+            ("--wide-jobs", 300, "jobs in Nomad's bursts with a slot for each job"),
             ("--slots", 8, "jobs that run at once"),
             ("--samples", 30, "jobs in a trial of latency"),
             ("--megabytes", 200, "size of the log"),
@@ -64,18 +66,19 @@ def check_host(build: Path) -> None:
 
 
 def sizes_for(system: str, options: argparse.Namespace) -> Sizes:
-    return Sizes(jobs=options.peer_jobs if system in PEERS else options.jobs, slots=options.slots,
-                 samples=options.samples, megabytes=options.megabytes, running=options.running, idle_s=options.idle)
+    return Sizes(jobs=options.peer_jobs if system in PEERS else options.jobs, wide_jobs=options.wide_jobs,
+                 slots=options.slots, samples=options.samples, megabytes=options.megabytes, running=options.running,
+                 idle_s=options.idle)
 
 
 def plan(cases: list[Case], programs: dict[str, Programs], options: argparse.Namespace) -> Iterator[Trial]:
     """A workload goes in rounds over its cases and systems, so that a slow spell of the machine hits all alike."""
     for workload in WORKLOADS:
-        repeats = {case: options.repeats or case.repeats for case in cases if case.workload == workload}
+        repeats = {(case.name, system): options.repeats or case.repeats_on(system)
+                   for case in cases if case.workload == workload for system in case.systems if system in programs}
         for done in range(max(repeats.values(), default=0)):
-            yield from (Trial(case.name, system, programs[system], sizes_for(system, options), options.timeout)
-                        for case in repeats if done < repeats[case]
-                        for system in case.systems if system in programs)
+            yield from (Trial(case, system, programs[system], sizes_for(system, options), options.timeout)
+                        for (case, system), count in repeats.items() if done < count)
 
 
 def carry_out(trial: Trial, results: Results, keep: bool) -> str:
@@ -114,7 +117,7 @@ def main() -> int:
         print(f"[{number}/{len(trials)}] {carry_out(trial, results, options.keep)}", file=sys.stderr)
 
     print(report.as_json(results, cases) if options.json else report.as_text(results, cases))
-    return 1 if results.failures or "troupe" in results.not_measured else 0
+    return 1 if results.failures or results.not_measured.keys() & TROUPES else 0
 
 
 if __name__ == "__main__":

@@ -8,7 +8,8 @@ import harness
 import machine
 from cases import CASES
 from systems import SYSTEMS
-from systems.system import Programs, Setup
+from systems.node import Programs
+from systems.system import Setup
 from workloads import Figures, Sizes
 
 
@@ -35,9 +36,10 @@ class Trial:
     def run_inside(self) -> Outcome:
         harness.furnish_namespaces(self.timeout_s)
         case = CASES[self.case]
-        system = SYSTEMS[self.system](Setup(self.programs, case.slots(self.sizes), case.shell))
+        sizes = case.resize(self.sizes)
+        system = SYSTEMS[self.system](Setup(self.programs, sizes.slots, case.shell, case.own_programs))
         version = system.version()
-        figures = case.measure(system, self.sizes)
+        figures = case.measure(system, sizes)
         return Outcome(version, figures, machine.unroutable_packets())
 
 

@@ -2,12 +2,13 @@
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from io import BufferedIOBase
 
 import machine
 from harness import SHARED, Failure, Span, until
+from systems.node import COORDINATOR, WORKER
 from systems.system import System
 from systems.troupe import CLIENT
 
@@ -21,6 +22,7 @@ WARM_BYTES = 1 << 30
 @dataclass(frozen=True)
 class Sizes:
     jobs: int  # In a burst.
+    wide_jobs: int  # In a burst with a slot for each job.
     slots: int
     samples: int
     megabytes: int
@@ -58,12 +60,25 @@ def latency(system: System, run: Callable[[str], Span], samples: int) -> Figures
     started, known = [], []
     for sample in range(samples):
         time.sleep(0.1 + sample * 0.618 % 1)  # Spreads the samples over the period of a system's one-second timers.
-        stamp = SHARED / f"stamp{sample}"
-        span = run(f"date +%s%N > {stamp}")
-        started.append(int(stamp.read_text()) / 1e9 - span.began)
+        span, first_instruction = run_stamped(run, f"stamp{sample}")
+        started.append(first_instruction - span.began)
         known.append(span.seconds)
     return {"start_p50_ms": percentile(started, 50) * 1e3, "start_p99_ms": percentile(started, 99) * 1e3,
             "result_p50_ms": percentile(known, 50) * 1e3}
+
+
+def run_stamped(run: Callable[[str], Span], file_name: str) -> tuple[Span, float]:
+    """Also gives the time at which the job read the clock."""
+    stamp = SHARED / file_name
+    span = run(f"date +%s%N > {stamp}")
+    return span, int(stamp.read_text()) / 1e9
+
+
+def failover(system: System, sizes: Sizes) -> Figures:
+    warm_up(system)
+    killed = system.kill_leader()
+    _, first_instruction = run_stamped(system.run, "stamp")
+    return {"running_ms": (first_instruction - killed) * 1e3}
 
 
 def percentile(values: list[float], percent: int) -> float:
@@ -123,33 +138,59 @@ def cold_start(system: System, sizes: Sizes) -> Figures:
 def idle(system: System, sizes: Sizes) -> Figures:
     system.start()
     time.sleep(sizes.idle_s)
-    figures = {"pss_mib": machine.memory_mib(own_processes()),
-               "server_pss_mib": machine.memory_mib([system.server_pid]),
-               "rss_mib": machine.memory_mib(own_processes(), "Rss"),
-               "cpu_percent": cpu_share(sizes.idle_s) * 100}
+    figures = tally(system, "pss_mib", pss_by_process())
+    figures |= {"server_pss_mib": machine.memory_mib([system.server_pid]),
+                "rss_mib": machine.memory_mib(own_processes(), "Rss")}
+    figures |= tally(system, "cpu_percent", cpu_percent_by_process(sizes.idle_s))
     system.run("true", sizes.jobs)
     time.sleep(sizes.idle_s)
-    return figures | {"pss_after_burst_mib": machine.memory_mib(own_processes())}
+    return figures | tally(system, "pss_after_burst_mib", pss_by_process())
 
 
-def cpu_share(seconds: float) -> float:
+def pss_by_process() -> dict[int, float]:
+    return {pid: machine.memory_mib([pid]) for pid in own_processes()}
+
+
+def cpu_percent_by_process(seconds: float) -> dict[int, float]:
     before = machine.cpu_seconds(own_processes())
     time.sleep(seconds)
     after = machine.cpu_seconds(own_processes())
-    return sum(used - before.get(pid, 0) for pid, used in after.items()) / seconds
+    return {pid: (used - before.get(pid, 0)) / seconds * 100 for pid, used in after.items()}
+
+
+def tally(system: System, figure: str, by_process: dict[int, float]) -> Figures:
+    """The whole system's sum and, if it has nodes of both roles, that of the highest node in each."""
+    figures = {figure: sum(by_process.values())}
+    for role, nodes in processes_by_role(system, by_process).items():
+        figures[f"{role}_{figure}"] = max(sum(by_process[pid] for pid in node) for node in nodes)
+    return figures
+
+
+def processes_by_role(system: System, pids: Iterable[int]) -> dict[str, list[list[int]]]:
+    """A list for each node, whose processes are those that run its copies of the programs."""
+    if len(system.nodes) < 2:
+        return {}
+    found: dict[str, list[list[int]]] = {COORDINATOR: [], WORKER: []}
+    unclaimed = set(pids)
+    for node in system.nodes:
+        own = [pid for pid in unclaimed if machine.runs_any(pid, node.programs.values())]
+        found[node.role].append(own)
+        unclaimed -= set(own)
+    if strays := [name for pid, name in machine.processes().items() if pid in unclaimed]:
+        raise Failure(f"cannot tell which node runs {', '.join(strays)}")
+    return found
 
 
 def running_jobs(system: System, sizes: Sizes) -> Figures:
     system.start()
     time.sleep(sizes.idle_s)
-    before = own_processes()
-    idle_mib = machine.memory_mib(before)
+    before = pss_by_process()
 
     system.launch("exec sleep 86400", sizes.running)
     until(lambda: list(machine.processes().values()).count("sleep") == sizes.running, every_s=0.2)
     time.sleep(sizes.idle_s / 2)
-    after = own_processes()
-    return {"pss_mib_per_job": (machine.memory_mib(after) - idle_mib) / sizes.running,
+    after = pss_by_process()
+    return {"pss_mib_per_job": (sum(after.values()) - sum(before.values())) / sizes.running,
             "processes_per_job": (len(after) - len(before)) / sizes.running}
 
 

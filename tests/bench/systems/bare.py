@@ -4,7 +4,8 @@ from io import BufferedReader
 from pathlib import Path
 
 from harness import Span, run_program
-from systems.system import Programs, System
+from systems.node import Programs
+from systems.system import System
 
 
 class Bare(System):

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from harness import Failure, Span, output, run_program, start_daemon, timed, until
 from systems import web
-from systems.system import CALLS_AT_ONCE, Programs, System, find_program
+from systems.node import Programs
+from systems.system import CALLS_AT_ONCE, System, find_program
 
 URL = "http://127.0.0.1:8010"
 

@@ -2,15 +2,14 @@
 import os
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from io import BufferedIOBase
 from pathlib import Path
 
 from harness import Span
-
-Programs = dict[str, str]  # Absolute paths, by name.
+from systems.node import Node, Programs
 
 CALLS_AT_ONCE = 8  # When jobs are submitted separately.
 
@@ -24,6 +23,10 @@ class Setup:
     programs: Programs
     slots: int
     shell: str | None  # A workflow's `shell`, or None for its default. Only Troupe has the choice.
+    own_programs: bool  # Whether each node runs copies of its own.
+
+    def equip(self, nodes: list[Node]) -> list[Node]:
+        return [node.with_own_programs() for node in nodes] if self.own_programs else nodes
 
 
 class System(ABC):
@@ -33,6 +36,7 @@ class System(ABC):
     """
 
     server_pid: int  # Of the process that takes submissions, once started.
+    nodes: Sequence[Node] = ()  # Of a system that can be a cluster.
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
@@ -74,6 +78,10 @@ class System(ABC):
 
     def launch(self, command: str, jobs: int) -> None:
         """Submits the jobs together and does not wait."""
+        raise NotImplementedError
+
+    def kill_leader(self) -> float:
+        """Returns the time at which it was killed. `run` goes on working."""
         raise NotImplementedError
 
 
