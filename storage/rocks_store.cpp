@@ -85,6 +85,9 @@ void exchange_directories(const fs::path& one, const fs::path& other) {
 class RocksStore final : public DiskStore {
  public:
   RocksStore(fs::path directory, Lifetime lifetime) : directory_(std::move(directory)), lifetime_(lifetime) {}
+  ~RocksStore() override {
+    if (failed_) std::ignore = db_.release();
+  }
 
   std::expected<void, std::string> open() {
     gap_filter_ = {};
@@ -174,8 +177,10 @@ class RocksStore final : public DiskStore {
 
     const std::shared_lock lock(replacement_);
     if (!db_) return std::unexpected(kClosed);
+    const std::scoped_lock one_at_a_time(writing_);
+    if (failed_) return std::unexpected(*failed_);
     if (const rocksdb::Status status = db_->Write(options, &batch); !status.ok()) {
-      return std::unexpected(status.ToString());
+      return std::unexpected(*(failed_ = status.ToString()));
     }
     return {};
   }
@@ -196,6 +201,9 @@ class RocksStore final : public DiskStore {
   StopAtGap gap_filter_;
   mutable std::shared_mutex replacement_;
   std::unique_ptr<rocksdb::DB> db_;
+  std::mutex writing_;
+  // Debian's RocksDB aborts if a log whose write has failed is written again, or closed.
+  std::optional<std::string> failed_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "cli/node/coordinator.hpp"
 
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include <random>
 
@@ -222,6 +223,7 @@ entity::Duration Coordinator::keep_up() {
   tender_->tend(keyring_, keys_ ? &*keys_ : nullptr, own);
   {
     const std::scoped_lock lock(mutex_);
+    if (own.problem() != report_.problem() && !own.problem().empty()) spdlog::warn("{}", own.problem());
     report_ = own;
   }
 

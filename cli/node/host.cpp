@@ -1,11 +1,16 @@
 #include "cli/node/host.hpp"
 
+#include <link.h>
+#include <malloc.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
+#include <span>
 #include <thread>
 
 #include "formats/text.hpp"
@@ -50,6 +55,22 @@ void prepare_process() {
   ::getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// A page that is needed again comes back from the page cache.
+void shed_startup_memory() {
+  ::malloc_trim(0);
+  const auto unmap_unwritable = [](dl_phdr_info* object, size_t /*size*/, void* /*data*/) {
+    const auto page = static_cast<uintptr_t>(::sysconf(_SC_PAGESIZE));
+    for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0) continue;
+      const uintptr_t begin = (object->dlpi_addr + segment.p_vaddr + page - 1) / page * page;
+      const uintptr_t end = (object->dlpi_addr + segment.p_vaddr + segment.p_memsz) / page * page;
+      if (begin < end) ::madvise(std::bit_cast<void*>(begin), end - begin, MADV_DONTNEED);
+    }
+    return 0;
+  };
+  ::dl_iterate_phdr(unmap_unwritable, nullptr);
 }
 
 }  // namespace troupe::cli

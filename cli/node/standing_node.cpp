@@ -30,6 +30,7 @@ constexpr size_t kLogLinesKept = 1000;
 // Without a quorum a node never becomes ready, and must serve all the same.
 constexpr auto kReadinessPatience = 3s;
 constexpr auto kFirstReadinessPatience = 20s;
+constexpr auto kSettlingTime = 5s;
 
 // Jobs find the host's tools, and inherit nothing else.
 actors::Environment clean_environment() {
@@ -84,14 +85,22 @@ class StandingNode {
 
     const auto impatient_at =
         std::chrono::steady_clock::now() + (is_new ? kFirstReadinessPatience : kReadinessPatience);
-    for (int signal = 0; signal != SIGINT && signal != SIGTERM; signal = signals_.await(announced_ ? 1h : 2ms)) {
-      if (signal == SIGHUP) reload();
-      if (!announced_ && (is_ready() || std::chrono::steady_clock::now() > impatient_at)) announce();
-    }
+    bool stops = false;
+    while (!stops && !is_ready() && std::chrono::steady_clock::now() < impatient_at) stops = is_stopped_within(2ms);
+    if (!stops) announce();
+    stops = stops || is_stopped_within(kSettlingTime);
+    if (!stops) shed_startup_memory();
+    while (!stops) stops = is_stopped_within(1h);
     return shut_down();
   }
 
  private:
+  bool is_stopped_within(std::chrono::milliseconds patience) {
+    const int signal = signals_.await(patience);
+    if (signal == SIGHUP) reload();
+    return signal == SIGINT || signal == SIGTERM;
+  }
+
   std::string own_address() const {
     const auto& endpoint = invocation_.endpoint;
     return endpoint && endpoint->port != 0 ? fmt::format("{}:{}", endpoint->advertised_host, endpoint->port) : "";

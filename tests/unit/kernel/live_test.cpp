@@ -66,23 +66,31 @@ TEST_CASE("on four threads and through restarts, every message and effect counts
   CHECK(dynamic_cast<const State&>(*total.value()).sum() == kTotal);
 }
 
-TEST_CASE("a fatal signal in a handler leaves the fingerprint of its message") {
-  const storage::TemporaryDirectory directory("troupe-test-");
-  const std::filesystem::path file = directory.path() / "crashed-in";
+int signal_of_poisoned_node(const std::filesystem::path& directory) {
   const pid_t child = ::fork();
   if (child == 0) {
     const rlimit no_core{};
     ::setrlimit(RLIMIT_CORE, &no_core);
-    entity::CrashWitness::install(file);
-    Bench bench([](const Note& /*note*/, State& /*state*/, Turn& /*turn*/) { std::raise(SIGSEGV); });
-    std::ignore = bench.tell("a", "poison");
-    ::_exit(0);
+    entity::CrashWitness::install(directory / "crashed-in");
+    LiveNode node(directory, [](const Note& heard, State& /*state*/, Turn& turn) {
+      if (heard.text() == "poison") std::raise(SIGSEGV);
+      turn.send(at("victim"), note("poison"));
+    });
+    std::ignore = node.call("source", entity::make_body(Note()));
+    ::pause();
   }
   int status = 0;
   ::waitpid(child, &status, 0);
-  CHECK(WTERMSIG(status) == SIGSEGV);
-  CHECK(storage::read_file(file) ==
-        entity::CrashWitness::fingerprint({.to = at("a"), .body = entity::make_body(Note())}));
+  return WTERMSIG(status);
+}
+
+TEST_CASE("a message that crashes the process is parked in the journal first, so the next leader is spared") {
+  const storage::TemporaryDirectory directory("troupe-test-");
+  CHECK(signal_of_poisoned_node(directory.path()) == SIGSEGV);
+  CHECK(storage::read_file(directory.path() / "crashed-in").empty());
+  LiveNode next(directory.path(), [](const Note& /*note*/, State& /*state*/, Turn& /*turn*/) { std::abort(); });
+  REQUIRE(next.live.kernel().dead_letters().size() == 1);
+  CHECK(next.live.kernel().dead_letters()[0].letter.error().contains("crashed the node"));
 }
 
 }  // namespace
