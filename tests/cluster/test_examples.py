@@ -56,6 +56,7 @@ class LocalCluster(ClusterCase):
     def take_down(self, script):
         script.process.send_signal(signal.SIGINT)
         script.finish()
+        self.assertEqual([log.read_text().count("stopped;") for log in self.scratch.glob("*.log")], [1] * 5)
         wait_until(lambda: not processes.descendants(), "no process is left")
 
     def test_the_script_brings_a_cluster_up_and_down_and_up_again(self):

@@ -90,7 +90,7 @@ class Outages(ClusterCase):
         leader = self.cluster.leader()
         member = leader.etcd()
         self.assertEqual(leader.stop(), 0)
-        self.assertRegex(leader.said(), "(?is)stopping.*hand.*stores")
+        self.assertRegex(leader.said(), "stages finished: .*intake.*hand-over.*closing")
         self.assertEqual((member is None, leader.etcd()), (False, None))
         self.troupe("token", "create", "--role", "worker")
         self.assertIsNot(self.cluster.leader(), leader)

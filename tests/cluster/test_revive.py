@@ -33,6 +33,7 @@ class Revival(ClusterCase):
 
     def test_a_survivor_goes_on_alone_and_the_old_members_are_refused(self):
         *old, survivor = self.cluster.coordinators
+        of_old = self.cluster.client_at(*old)
         for node in old:
             node.kill()
         self.assertIn("in use", self.troupe("revive", "--data-dir", survivor.data, code=1).err)
@@ -43,7 +44,7 @@ class Revival(ClusterCase):
         # While the survivor is away, the old members make a quorum of their own, which gets no work done.
         self.assertEqual(survivor.stop(), 0)
         self.cluster.start(*old)
-        stale = self.submit(workflow({"a": job("checkpoint never")}), troupe=self.cluster.client_at(*old))
+        stale = self.submit(workflow({"a": job("checkpoint never")}), troupe=of_old)
         stale.waits("a", "w1 is not connected")
         survivor.start()
         for node in old:

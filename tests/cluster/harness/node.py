@@ -82,6 +82,8 @@ class Node:
         wait_until(lambda: not self.running, f"{self.name} exits")
         if self.process.returncode != 1:
             raise AssertionError(f"{self.name} exited with {self.process.returncode}, not 1:\n{self.said()[-3000:]}")
+        if "deadline has passed" in self.said():
+            raise AssertionError(f"{self.name} hung as it stopped")
         return self.said()
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
