@@ -3,6 +3,7 @@
 TROUPE_FAULTS=N sets the number of faults, and TROUPE_SEED=N their order and their victims.
 """
 
+import itertools
 import os
 import random
 import sys
@@ -28,7 +29,8 @@ class Storm(ClusterCase):
 
     def test_every_acknowledged_run_succeeds_once_with_its_whole_log(self):
         self.cluster.form(3, workers=2)
-        with Stream(self) as stream:
+        clients = [self.cluster.client_at(*order) for order in itertools.permutations(self.cluster.coordinators)]
+        with Stream(self, clients, pause_seconds=0.2) as stream:
             stream.advances()
             for name in faults.storm(self.cluster, FAULTS, random.Random(SEED), stream.advances):
                 print(time.strftime("\n%T"), name, end=" ", file=sys.stderr, flush=True)

@@ -85,10 +85,12 @@ class Stream:
     """
 
     SUBMITTERS = 2
-    PAUSE_SECONDS = 0.4
 
-    def __init__(self, test):
+    def __init__(self, test, clients=(), pause_seconds=0.4):
+        """The clients take turns. By default there is only the test's own."""
         self._test = test
+        self._clients = clients or [test.troupe]
+        self._pause_seconds = pause_seconds
         self._directory = test.make_directory(test.scratch)
         self._name = self._directory.name
         self._serial = itertools.count()
@@ -108,7 +110,7 @@ class Stream:
             submitter.result()
 
     def advances(self):
-        """Waits until a run that is submitted from now on is acknowledged, and its first job has ended."""
+        """Waits until a run that is submitted from now on is acknowledged, and its second job has started."""
         first = next(self._serial)
 
         def done():
@@ -151,12 +153,13 @@ class Stream:
             tree = self._directory / str(number)
             tree.mkdir()
             (tree / "file").write_text(f"tree {number}\n")
-            outcome = Client(tree, self._test.troupe.env)("submit", self._test.write(self._workflow(number)), code=None)
+            troupe = Client(tree, self._clients[number // 3 % len(self._clients)].env)
+            outcome = troupe("submit", self._test.write(self._workflow(number)), code=None)
             if outcome.code == 0:
                 self._acknowledged[number] = outcome.out.strip()
             else:
                 self._refusals.append(outcome.err)
-            self._ended.wait(self.PAUSE_SECONDS)
+            self._ended.wait(self._pause_seconds)
 
     def _workflow(self, number):
         tree = [checkout(), "cat file"] if number % 3 == 0 else []
