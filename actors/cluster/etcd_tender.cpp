@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr auto kReclaimInterval = std::chrono::minutes(1);
+constexpr std::chrono::seconds kReclaimInterval{60};
 
 // Below the ports that the kernel hands out, and apart for coordinators on one host.
 uint16_t first_etcd_port(uint16_t api_port) { return 10'000 + 2 * (api_port % 10'000); }

@@ -82,6 +82,7 @@ entity::LiveKernel::Parts Worker::kernel_parts() {
 
 void Worker::start(v1::Capacity capacity) {
   if (capacity.slots() > 0) capacity.set_refusal(keeper_refusal());
+  remove_unknown_sandboxes();
   live_.start(parts_.suspect);
   v1::StartLink link;
   link.set_store(security::random_hex(16));
@@ -89,6 +90,20 @@ void Worker::start(v1::Capacity capacity) {
   live_.kernel().post(actors::scaler_address(), make_body(capacity));
   capacity_ = std::move(capacity);
   uplink_.start();
+}
+
+// An agent is committed before its sandbox is opened, so these are from before the store was wiped or rolled back.
+void Worker::remove_unknown_sandboxes() {
+  std::error_code absent;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(keeper_settings(parts_).directory / "sandboxes", absent)) {
+    v1::KeeperRequest request;
+    request.set_sandbox(entry.path().filename());
+    request.mutable_remove();
+    if (store_->get(entity::keys::entity({"agent", request.sandbox()}))) continue;
+    spdlog::warn("removing the sandbox {}, which this node's store does not know", request.sandbox());
+    std::ignore = keeper_.call(request);
+  }
 }
 
 void Worker::set_capacity(v1::Capacity capacity) {

@@ -51,6 +51,7 @@ class Worker {
 
  private:
   entity::LiveKernel::Parts kernel_parts();
+  void remove_unknown_sandboxes();
   std::string keeper_refusal();
   v1::Session session() const;
 

@@ -35,12 +35,20 @@ CellHandle::behavior_type cell_actor(CellHandle::pointer self) {
   return {[](const CellDelivery& letter) { letter.cell->take(letter.delivery); }};
 }
 
+// CAF leaves a reference to its logger in the thread that spawns, and waits for every such reference when it ends.
+CellHandle spawn_from_any_thread(caf::actor_system& system) {
+  const bool had_logger = caf::logger::current_logger() != nullptr;
+  CellHandle actor = system.spawn<caf::lazy_init>(cell_actor);
+  if (!had_logger) caf::logger::set_current_actor_system(nullptr);
+  return actor;
+}
+
 // Ending an actor wakes CAF's clock thread, so one whose entity has left memory serves the next.
 class SpareActors {
  public:
   CellHandle take(caf::actor_system& system) {
     const std::scoped_lock lock(mutex_);
-    if (spares_.empty()) return system.spawn<caf::lazy_init>(cell_actor);
+    if (spares_.empty()) return spawn_from_any_thread(system);
     CellHandle actor = std::move(spares_.back());
     spares_.pop_back();
     return actor;
