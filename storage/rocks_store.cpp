@@ -24,6 +24,13 @@ namespace fs = std::filesystem;
 
 constexpr size_t kMebibyte = size_t{1} << 20;
 
+// What matters comes back as a status. Debian's RocksDB aborts on writing its own log to a full disk.
+class NoLog final : public rocksdb::Logger {
+ public:
+  using Logger::Logv;
+  void Logv(const char* /*format*/, va_list /*arguments*/) override {}
+};
+
 rocksdb::Options store_options() {
   rocksdb::BlockBasedTableOptions table;
   table.block_cache = rocksdb::NewLRUCache(8 * kMebibyte, 2);
@@ -43,8 +50,7 @@ rocksdb::Options store_options() {
   options.max_file_opening_threads = 1;
   options.max_open_files = 256;
   options.max_manifest_file_size = 4 * kMebibyte;
-  options.info_log_level = rocksdb::WARN_LEVEL;
-  options.keep_log_file_num = 2;
+  options.info_log = std::make_shared<NoLog>();
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   return options;
