@@ -14,9 +14,11 @@ class Agent : public Entity<v1::AgentState> {
     state_.set_offer(offer.offer());
     v1::OpenSandbox open;
     open.set_name(sandbox_name(offer.offer()));
+    // A node that starts removes the sandboxes that have no agent.
     turn.request(std::move(open),
                  entity::Repeatable{.attempts = offer.spawn_attempts(),
-                                    .first_backoff = std::chrono::milliseconds(offer.spawn_backoff_ms())});
+                                    .first_backoff = std::chrono::milliseconds(offer.spawn_backoff_ms()),
+                                    .eager = true});
   }
 
   void on(const v1::EffectRetrying& retrying, Turn& turn) {

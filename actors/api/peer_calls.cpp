@@ -45,7 +45,8 @@ bool quorum_needs(const Situation& situation, const std::string& name) {
     heard += situation.reports.contains(member.name()) ? 1 : 0;
   }
   const v1::Member* member = find_member(situation.cluster.members(), name);
-  return member != nullptr && votes(*member) && situation.reports.contains(name) && heard < majority_of(rest + 1);
+  return member != nullptr && votes(*member) && situation.cluster.members_size() > 1 &&
+         situation.reports.contains(name) && heard < majority_of(rest + 1);
 }
 
 // Whoever sees a new coordinator listed may count on it, so a seating that is under way gets a moment to finish.

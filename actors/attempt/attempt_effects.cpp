@@ -101,8 +101,13 @@ EffectResult<v1::AttemptClosed> AttemptEffects::close(const v1::CloseAttempt& re
   if (request.extent() != v1::CloseAttempt::LOG_ONLY) {
     v1::KeeperRequest close;
     close.mutable_close();
-    if (const auto reply = call_keeper(keeper_, order->sandbox(), std::move(close)); !reply)
-      return std::unexpected(reply.error());
+    const auto reply = call_keeper(keeper_, order->sandbox(), std::move(close));
+    if (!reply) return std::unexpected(reply.error());
+    if (!reply->done()) {
+      v1::LogEntry& mark = *closed.mutable_log()->add_epilogue();
+      mark.set_kind(v1::LogEntry::CUT);
+      mark.set_data("The log could not be written, as on a full disk. Later output is dropped.\n");
+    }
   }
   if (auto stored = store_log(*order, *closed.mutable_log()); !stored) return std::unexpected(stored.error());
   return closed;

@@ -136,8 +136,7 @@ bool Sweeper::is_needed(const std::string& name, bool partial) const {
   const auto [rest, error] = std::from_chars(name.data(), name.data() + name.size(), offer);
   if (error != std::errc() || *rest != '@') return false;
   const Address peer = peer_address(rest + 1);
-  const auto started = entity::Rows(peer, *parts_.store).find(kStartedJobs, ordered(offer));
-  return started && !started->lost();
+  return entity::Rows(peer, *parts_.store).find(kStartedJobs, ordered(offer)).has_value();
 }
 
 }  // namespace troupe::actors

@@ -30,8 +30,7 @@ bool Attempts::cancel(const v1::CancelAttempt& request) {
 }
 
 std::optional<v1::StartedJob> Attempts::running(uint64_t offer) const {
-  std::optional<v1::StartedJob> started = turn_.find(kStartedJobs, ordered(offer));
-  return started && !started->lost() ? started : std::nullopt;
+  return turn_.find(kStartedJobs, ordered(offer));
 }
 
 void Attempts::step_ended(const v1::StepEnded& ended) {
@@ -52,22 +51,18 @@ void Attempts::ended(v1::AttemptEnded ended) {
   if (ended.status() != v1::STATUS_SUCCESS && ended.status() != v1::STATUS_CANCELLED) {
     ended.set_status(v1::STATUS_FAILURE);
   }
-  report(*started, std::move(ended));
+  state_.set_running(state_.running() - 1);
+  turn_.send(Address(started->job()), std::move(ended));
 }
 
 void Attempts::lose(uint64_t offer, const std::string& reason) {
-  std::optional<v1::StartedJob> started = running(offer);
-  if (!started) return;
-  started->set_lost(true);
-  state_.settled() ? turn_.remove(kStartedJobs, ordered(offer)) : turn_.put(kStartedJobs, ordered(offer), *started);
-
   v1::AttemptEnded ended;
   ended.set_offer(offer);
   ended.set_status(v1::STATUS_FAILURE);
   ended.set_reason(reason);
   ended.set_lost(true);
   ended.set_log_missing(true);
-  report(*started, std::move(ended));
+  this->ended(std::move(ended));
 }
 
 void Attempts::lose_all(const std::string& reason) {
@@ -77,16 +72,14 @@ void Attempts::lose_all(const std::string& reason) {
 v1::BeginSession Attempts::desired() const {
   v1::BeginSession begin;
   begin.set_session(state_.session().id());
-  for (const auto& [key, started] : all()) {
-    started.lost() ? begin.add_lost(from_ordered(key)) : begin.add_kept(from_ordered(key));
-  }
+  for (const auto& row : all()) begin.add_kept(from_ordered(row.key));
   return begin;
 }
 
 std::vector<v1::CancelAttempt> Attempts::cancels() const {
   std::vector<v1::CancelAttempt> requests;
   for (const auto& [key, started] : all()) {
-    if (!started.lost() && started.has_cancel()) requests.push_back(started.cancel());
+    if (started.has_cancel()) requests.push_back(started.cancel());
   }
   return requests;
 }
@@ -95,18 +88,8 @@ void Attempts::reconcile(const v1::Inventory& inventory) {
   const std::set<uint64_t> held(inventory.offers().begin(), inventory.offers().end());
   const std::string reason = fmt::format("its node {} no longer has it, so its outcome is unknown", turn_.self().id());
   for (const auto& [key, started] : all()) {
-    if (started.lost()) turn_.remove(kStartedJobs, key);
     if (!held.contains(from_ordered(key))) lose(from_ordered(key), reason);
   }
-}
-
-void Attempts::forget_all() {
-  for (const auto& row : all()) turn_.remove(kStartedJobs, row.key);
-}
-
-void Attempts::report(const v1::StartedJob& started, v1::AttemptEnded ended) {
-  state_.set_running(state_.running() - 1);
-  turn_.send(Address(started.job()), std::move(ended));
 }
 
 }  // namespace troupe::actors

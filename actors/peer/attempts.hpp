@@ -29,14 +29,11 @@ class Attempts {
   // What a new session begins with: the desired state, then the cancels that the last one may not have delivered.
   v1::BeginSession desired() const;
   std::vector<v1::CancelAttempt> cancels() const;
-  // Loses the attempts that the worker does not have, and forgets those of whose loss it has been told.
+  // Loses the attempts that the worker does not have.
   void reconcile(const v1::Inventory& inventory);
-  void forget_all();
 
  private:
   std::vector<entity::Row<v1::StartedJob>> all() const { return turn_.scan(kStartedJobs, "", "", SIZE_MAX); }
-  void report(const v1::StartedJob& started, v1::AttemptEnded ended);
-
   v1::PeerState& state_;
   Turn& turn_;
 };

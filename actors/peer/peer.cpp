@@ -144,7 +144,6 @@ class Peer : public Entity<v1::PeerState> {
     turn.cancel_timer("grace");
     end_session(turn);
     attempts(turn).lose_all(fmt::format("its node {} was removed from the cluster", name(turn)));
-    attempts(turn).forget_all();
     turn.send(credential_address(name(turn)), removed);
   }
 

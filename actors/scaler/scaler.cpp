@@ -32,17 +32,7 @@ class Scaler : public Entity<v1::ScalerState> {
       dismiss(offer, !kept, turn);
     }
     turn.send(link_address(), std::move(inventory));
-
-    // A store that was wiped or rolled back does not know all that runs under its keeper.
-    for (const uint64_t offer : begin.lost()) {
-      if (std::ranges::count(state_.agents(), offer) > 0) continue;
-      v1::RemoveSandbox remove;
-      remove.set_name(sandbox_name(offer));
-      turn.request(std::move(remove), entity::Repeatable{.attempts = 10});
-    }
   }
-  void on(const v1::Done& /*removed*/, Turn& /*turn*/) {}
-  void on(const v1::EffectFailed& /*failed*/, Turn& /*turn*/) {}
 
   // An offer may come just ahead of its slot, which spares the slot a round trip to the coordinator.
   void on(const v1::Offer& offer, Turn& turn) {
@@ -129,8 +119,8 @@ class Scaler : public Entity<v1::ScalerState> {
 Kind scaler_kind() {
   return Declare<Scaler>("scaler")
       .created_by<v1::Capacity>()
-      .handles<v1::Offer, v1::WithdrawOffer, v1::AgentReleased, v1::ReviewOffers, v1::BeginSession, v1::Done,
-               v1::EffectFailed, v1::MessageDropped>();
+      .handles<v1::Offer, v1::WithdrawOffer, v1::AgentReleased, v1::ReviewOffers, v1::BeginSession,
+               v1::MessageDropped>();
 }
 
 }  // namespace troupe::actors

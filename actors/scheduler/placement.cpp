@@ -76,6 +76,7 @@ void Placement::classify(const v1::Queue& queue) {
   if (Match(queue.demand(), state_.peers()).servable()) {
     queues_.join_rotation(queue);
   } else if (!state_.peers().empty()) {
+    queues_.mark_unmatched(queue);
     v1::ExpireQueue expiry;
     *expiry.mutable_demand() = queue.demand();
     turn_.set_timer(expiry_timer(queue), {}, std::move(expiry));
@@ -89,8 +90,8 @@ void Placement::expire(const v1::ExpireQueue& expiry) {
     if (failed == kJobsPerTurn || !turn_.has_room()) return turn_.continue_with(expiry);
     const std::string job = queues_.front(*queue);
     const v1::Ticket ticket = turn_.get(kTickets, job);
-    const Instant limit =
-        Instant(Duration(ticket.since_us())) + std::chrono::milliseconds(settings().unmatched_timeout_ms());
+    const Instant limit = Instant(Duration(std::max(ticket.since_us(), queue->unmatched_since_us()))) +
+                          std::chrono::milliseconds(settings().unmatched_timeout_ms());
     if (turn_.now() < limit) return turn_.set_timer(expiry_timer(*queue), limit - turn_.now(), expiry);
 
     queues_.remove(ticket, true);

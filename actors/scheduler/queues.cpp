@@ -66,10 +66,19 @@ void Queues::remove(const v1::Ticket& ticket, bool served) {
   turn_.remove(kQueueEntries, ticket.entry());
 }
 
-void Queues::join_rotation(v1::Queue queue) {
-  if (queue.in_rotation()) return;
-  queue.set_in_rotation(true);
+void Queues::mark_unmatched(v1::Queue queue) {
+  if (queue.unmatched_since_us() != 0) return;
+  queue.set_unmatched_since_us(turn_.now().time_since_epoch().count());
   save(queue);
+}
+
+void Queues::join_rotation(v1::Queue queue) {
+  const bool was_in = queue.in_rotation();
+  if (was_in && queue.unmatched_since_us() == 0) return;
+  queue.set_in_rotation(true);
+  queue.clear_unmatched_since_us();
+  save(queue);
+  if (was_in) return;
   v1::RotationPlace place;
   *place.mutable_demand() = queue.demand();
   place.set_queue(queue.number());

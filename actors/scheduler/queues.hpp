@@ -32,6 +32,9 @@ class Queues {
   // Takes a job out of its queue, but leaves its ticket. `served` is for the job at the front.
   void remove(const v1::Ticket& ticket, bool served);
 
+  // Notes since when no peer could serve the queue.
+  void mark_unmatched(v1::Queue queue);
+
   uint64_t rotation_size() const { return state_.rotation_end() - state_.rotation_begin(); }
   void join_rotation(v1::Queue queue);
   // The first queue of the rotation, or nothing if it has ended since it joined.

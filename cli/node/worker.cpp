@@ -92,7 +92,7 @@ void Worker::start(v1::Capacity capacity) {
   uplink_.start();
 }
 
-// An agent is committed before its sandbox is opened, so these are from before the store was wiped or rolled back.
+// A crash took their agents back before the commit, or the store was wiped or rolled back.
 void Worker::remove_unknown_sandboxes() {
   std::error_code absent;
   for (const auto& entry :
@@ -101,7 +101,7 @@ void Worker::remove_unknown_sandboxes() {
     request.set_sandbox(entry.path().filename());
     request.mutable_remove();
     if (store_->get(entity::keys::entity({"agent", request.sandbox()}))) continue;
-    spdlog::warn("removing the sandbox {}, which this node's store does not know", request.sandbox());
+    spdlog::info("removing the sandbox {}, which this node's store does not know", request.sandbox());
     std::ignore = keeper_.call(request);
   }
 }

@@ -97,7 +97,12 @@ void Kernel::record_effects(const Address& owner, const Intentions& intentions, 
     record.writes[keys::effect(owner, entry.operation())] = entry.SerializeAsString();
 
     EffectCall call{owner, entry.operation(), effect.request, false, &committed()};
-    record.releases.emplace_back([this, call = std::move(call)] { stage_.perform(call); });
+    // Its result needs `mutex_`, and so comes after this turn has its place.
+    if (const auto* repeatable = std::get_if<Repeatable>(&effect.policy); repeatable != nullptr && repeatable->eager) {
+      stage_.perform(std::move(call));
+    } else {
+      record.releases.emplace_back([this, call = std::move(call)] { stage_.perform(call); });
+    }
   }
 }
 

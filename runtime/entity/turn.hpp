@@ -20,6 +20,9 @@ struct Repeatable {
   Duration longest_backoff = std::chrono::minutes(1);
   double jitter = 0.2;  // The share of a backoff that may be taken off at random.
   std::optional<Duration> deadline;
+  // It starts without waiting for the commit. Only for one that reads no rows, and whose traces are swept if a crash
+  // takes its turn back.
+  bool eager = false;
 };
 
 // An effect that never runs again. If a crash hides its outcome, it has failed.
@@ -101,7 +104,8 @@ class Turn : public Rows {
   }
   void cancel_timer(std::string name) { intentions_.timers.push_back({std::move(name), {}, nullptr}); }
 
-  // Runs once this turn is committed. Its result comes back as a message, or else v1::EffectFailed does.
+  // Runs once this turn is committed, unless it is eager. Its result comes back as a message, or else v1::EffectFailed
+  // does.
   template <class M>
   void request(M effect, EffectPolicy policy) {
     intentions_.effects.push_back({make_body(std::move(effect)), policy});

@@ -71,9 +71,8 @@ std::string leftover_on(const Worker& worker) {
   const auto scaler =
       entity::stored_state<v1::ScalerState>(worker.journal, actors::scaler_address()).value_or(v1::ScalerState());
   if (!scaler.agents().empty() || !scaler.waiting().empty()) return scaler.ShortDebugString();
-  // Nothing asks a keeper what it holds, so a sandbox stays if both its node's store and the coordinator forgot it.
-  for (const auto& [name, sandbox] : worker.keeper.sandboxes) {
-    if (!sandbox.orphaned) return "sandbox " + name;
+  if (!worker.keeper.sandboxes.empty()) {
+    return "sandbox " + worker.keeper.sandboxes.begin()->first;
   }
   return "";
 }

@@ -70,8 +70,12 @@ void FakeKeeper::hang(Hang what) {
   stir();
 }
 
-void FakeKeeper::orphan_sandboxes() {
-  for (auto& [name, sandbox] : sandboxes) sandbox.orphaned = true;
+void FakeKeeper::remove_unknown(const storage::Reader& store) {
+  std::erase_if(sandboxes, [&](const auto& named) {
+    if (store.get(entity::keys::entity({"agent", named.first}))) return false;
+    for (const auto& [step, execution] : named.second.steps) kill(execution, v1::STATUS_CANCELLED);
+    return true;
+  });
 }
 
 std::vector<FakeKeeper::Execution> FakeKeeper::running() const {
@@ -179,7 +183,7 @@ void FakeKeeper::begin_step(const v1::RunStep& request, const v1::CreateAttempt&
 void FakeKeeper::check_slots() const {
   const auto busy = std::ranges::count_if(sandboxes, [&](const auto& named) {
     const Sandbox& sandbox = named.second;
-    return !sandbox.orphaned && !sandbox.steps.empty() && executions[sandbox.steps.rbegin()->second].ends > world_.now;
+    return !sandbox.steps.empty() && executions[sandbox.steps.rbegin()->second].ends > world_.now;
   });
   require(busy < slots, "a step starts while every slot is busy", node_);
 }

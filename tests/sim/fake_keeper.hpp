@@ -30,8 +30,7 @@ class FakeKeeper {
     std::map<uint32_t, size_t> steps;  // Places in `executions`.
     std::set<uint32_t> stopped;
     bool chatty = false;
-    bool lost = false;      // A former keeper opened it.
-    bool orphaned = false;  // The node's store was replaced since, and may not know of it.
+    bool lost = false;  // A former keeper opened it.
   };
   enum class Hang { nothing, spawns, everything };
 
@@ -47,7 +46,8 @@ class FakeKeeper {
 
   void crash();
   void hang(Hang what);
-  void orphan_sandboxes();
+  // As a node does when it starts.
+  void remove_unknown(const storage::Reader& store);
 
   // The steps that run now.
   std::vector<Execution> running() const;

@@ -14,6 +14,7 @@ Worker::Worker(World& world, Witness& witness, const std::string& name, uint32_t
 
 void Worker::start() {
   if (runs()) return;
+  keeper.remove_unknown(journal);
   stage.open(journal);
   v1::StartLink start;
   start.set_store(std::to_string(world_.random()));
@@ -42,7 +43,7 @@ void Worker::work(bool disk_fails) {
 void Worker::replace_store(const MemoryJournal& other) {
   crash();
   journal = other;
-  keeper.orphan_sandboxes();
+
   start();
 }
 

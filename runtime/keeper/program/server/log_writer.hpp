@@ -22,6 +22,7 @@ class LogWriter {
 
   void cut(std::uint32_t operation, std::string_view reason);
   bool is_cut() const { return cut_; }
+  bool lacks_its_mark() const { return !unwritten_cut_.empty(); }
 
   // Completes the log; nothing is written afterwards.
   void close();

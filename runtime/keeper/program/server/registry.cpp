@@ -84,7 +84,11 @@ void Registry::handle(v1::KeeperRequest& request, Respond respond) {
   Sandbox* sandbox = find(name);
   if (request.has_close()) {
     if (sandbox == nullptr) return respond(done_reply());
-    return sandbox->close([respond] { respond(done_reply()); });
+    return sandbox->close([sandbox, respond] {
+      v1::KeeperReply reply;
+      reply.set_done(!sandbox->log().lacks_its_mark());
+      respond(reply);
+    });
   }
   if (sandbox == nullptr || request.instance() != instance_) return respond(answer_for_other_instance(request));
 

@@ -41,6 +41,7 @@ class Sandbox final : HolderListener {
   v1::KeeperReply write(const v1::LogWrite& write);
   void hash(const v1::FilesHash& hash, Respond respond);
   void close(std::function<void()> closed);
+  const LogWriter& log() const { return log_; }
 
   const Plot& plot() const { return plot_; }
   bool has_processes() const;
