@@ -7,5 +7,6 @@ foreach(script IN LISTS scripts)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT TROUPE_BUILD=${CMAKE_BINARY_DIR} LABELS cluster TIMEOUT 900)
 endforeach()
 
-# The longest starts first, so that the others run beside it.
+# The longest start first, so that the others run beside them.
 set_tests_properties(cluster_crashes PROPERTIES COST 100)
+set_tests_properties(cluster_storm cluster_catching_up cluster_certificates cluster_growth PROPERTIES COST 50)

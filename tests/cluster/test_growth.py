@@ -1,6 +1,5 @@
 """Coordinators join and leave while jobs run."""
 
-import itertools
 import time
 
 from harness import ClusterCase, wait_until
@@ -52,15 +51,14 @@ class Growth(ClusterCase):
             stream.advances()
             second.spawn()
             # Each crash comes later in the move, until one comes after it.
-            for crashes in itertools.count():
+            delay = 0.02
+            while not second.etcd():
                 founder.says("starting its etcd member")
-                moment = time.monotonic() + 0.02 * 1.6 ** crashes
-                wait_until(lambda: time.monotonic() > moment or "is a learner" in founder.said(), "the crash is due")
-                moved = self.cluster.status()["journal"] == "etcd" if crashes > 8 else "is a learner" in founder.said()
+                moment = time.monotonic() + delay
+                wait_until(lambda: time.monotonic() > moment or second.etcd(), "the crash is due")
                 founder.kill()
                 founder.spawn()
-                if moved:
-                    break
+                delay *= 1.4
             second.says("is ready")
             self.cluster.coordinators.append(second)
             self.cluster.add_coordinator("c3", slots=0)

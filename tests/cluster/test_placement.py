@@ -13,10 +13,15 @@ class Placement(ClusterCase):
         self.cluster.form(1, slots=0, offer_timeout="2s", spawn_backoff="50ms")
         self.good = self.cluster.add_worker("good", slots=1)
 
+    def add_favourite(self, name, **keys):
+        """With the most room, it gets the first offer."""
+        worker = self.cluster.add_worker(name, slots=8, **keys)
+        self.runs_a_job_on(worker)
+        self.assertEqual(self.submit(workflow({"a": job()})).ends().job("a")["node"], name)
+        return worker
+
     def test_a_job_is_rerouted_from_a_worker_that_is_silent(self):
-        # With the most room, it gets the first offer.
-        silent = self.cluster.add_worker("silent", slots=8)
-        self.cluster.settle()
+        silent = self.add_favourite("silent")
         with silent.frozen():
             run = self.submit(workflow({"a": job("checkpoint once")})).ends()
         self.assertEqual((run.job("a")["node"], run.job("a")["attempt"]), ("good", 1))
@@ -27,8 +32,7 @@ class Placement(ClusterCase):
         site = self.make_directory(self.scratch)
         shutil.copy(BUILD / "troupe", site)
         shutil.copy(BUILD / "troupe-keeper", site)
-        broken = self.cluster.add_worker("broken", slots=8, program=site / "troupe")
-        self.runs_a_job_on(broken)
+        broken = self.add_favourite("broken", program=site / "troupe")
         wait_until(lambda: not self.troupe("actor", "list", "agent", "--node", "broken", "--json").json["actors"],
                    "the job's sandbox is removed")
         (site / "troupe-keeper").unlink()
@@ -67,7 +71,7 @@ class Placement(ClusterCase):
         queued.ends()
 
     def test_a_worker_checks_out_a_large_tree_and_an_exclusion_keeps_a_job_off_it(self):
-        self.cluster.add_worker("other", slots=8)
+        self.add_favourite("other")
         content = os.urandom(12 << 20)
         (self.project / "large").write_bytes(content)
         run = self.submit(workflow({"a": job(checkout(), "sha256sum < large") | {"x-troupe": {"exclude": "oth*"}}}))

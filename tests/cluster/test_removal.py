@@ -1,4 +1,4 @@
-"""Forgetting and revoking peers."""
+"""Forgetting and revoking peers and profiles."""
 
 from harness import ClusterCase, job, step, wait_until, workflow
 
@@ -36,6 +36,32 @@ class Removal(ClusterCase):
         self.assertEqual(list(self.cluster.peers()), ["c1"])
 
         self.runs_a_job_on(self.cluster.add_worker("w1"))
+
+    def test_a_voter_is_revoked_only_while_the_quorum_can_spare_it(self):
+        self.cluster.form(3)
+        leader, needed, absent = self.cluster.roles()
+        absent.kill()
+        wait_until(lambda: not self.cluster.peers()[absent.name]["connected"], "the coordinator is missed")
+        self.assertEqual(self.outcome("revoke", needed.name), "error")
+        absent.start()
+        self.cluster.settle()
+
+        self.assertEqual(self.outcome("revoke", leader.name), "forgotten")
+        self.assertIn("revoked", leader.gives_up())
+        self.cluster.drop(leader)
+        self.cluster.settle()
+        self.runs_a_job_on(needed, absent)
+
+    def test_rotating_a_profile_revokes_every_other(self):
+        self.cluster.form(1)
+        node = self.cluster.leader()
+        copy = self.cluster.client_at(node)
+        self.troupe("profile", "rotate")
+        self.assertIn("revoked", copy("runs", code=1).err)
+        node.kill()
+        node.start()
+        self.troupe("runs")
+        self.assertIn("revoked", copy("runs", code=1).err)
 
     def test_forgetting_a_coordinator_rotates_the_keys_and_breaks_no_profile_and_no_secret(self):
         self.cluster.form(3, workers=1)

@@ -124,7 +124,7 @@ class Stream:
             raise AssertionError(f"{error}; the last refusals were {self._refusals[-3:]}") from None
 
     def verify(self, jobs_may_fail=False):
-        """Waits for the runs. Returns how many there were."""
+        """Waits for the runs. Returns how many there were. A job that may fail may also have its log marked as cut."""
         test = self._test
         listed = [(int(run["name"].split()[1]), run["id"])
                   for run in test.troupe("runs", "--limit", "1000000", "--json").json["runs"]
@@ -135,7 +135,7 @@ class Stream:
         test.assertEqual(self._acknowledged.items() - set(listed), set(), "acknowledged runs are gone")
 
         for number, run_id in reversed(listed):
-            if jobs_may_fail and test.troupe("wait", run_id, "--json", code=None).json["status"] == "failure":
+            if jobs_may_fail and self._admits_harm(run_id):
                 continue
             log = Run(test.troupe, run_id).ends().log()
             test.assertEqual(log.splitlines(), self._log_of(number).splitlines(), f"the log of run {run_id}")
@@ -146,6 +146,11 @@ class Stream:
         if not jobs_may_fail:
             test.assertEqual(expected - starts, {}, "jobs did not start")
         return len(listed)
+
+    def _admits_harm(self, run_id):
+        troupe = self._test.troupe
+        return (troupe("wait", run_id, "--json", code=None).json["status"] == "failure"
+                or '"kind":"cut"' in troupe("logs", run_id, "--json").out)
 
     def _submit_steadily(self):
         while not self._ended.is_set():
