@@ -61,7 +61,8 @@ Reply collect_logs(const Api& api, const v1::CollectLogsRequest& request) {
   v1::CollectLogsResponse response;
   size_t bytes = 0;
   for (auto& [node, answer] : ask_nodes<v1::NodeLogs>(api, request, std::min(patience, kLongestNodePatience))) {
-    if (answer && (bytes += answer->ByteSizeLong()) > kMaxBundleBytes) {
+    bytes += answer ? answer->ByteSizeLong() : 0;
+    if (answer && bytes > kMaxBundleBytes) {
       answer = refusal(Refusal::Code::refused, "the bundle is past 48 MiB; ask for this node by name");
     }
     v1::NodeLogs& logs = *response.add_nodes() = answer.value_or(v1::NodeLogs());

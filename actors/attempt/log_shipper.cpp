@@ -23,7 +23,7 @@ LogShipper::~LogShipper() {
 
 void LogShipper::follow(uint64_t offer, std::filesystem::path spool) {
   const std::scoped_lock lock(mutex_);
-  spools_.try_emplace(offer, std::move(spool), std::chrono::steady_clock::now());
+  spools_.try_emplace(offer, Spool{std::move(spool), std::chrono::steady_clock::now()});
   serve_all();
 }
 

@@ -31,7 +31,8 @@ class Desk {
   template <class Request, class Serve>
   void add(For whom, At place, Serve serve) {
     services_[Request::descriptor()] = {
-        whom, place, [serve](const entity::Body& request, const v1::Identity& caller, Respond respond) {
+        whom, place,
+        [serve = std::move(serve)](const entity::Body& request, const v1::Identity& caller, Respond respond) {
           serve(static_cast<const Request&>(*request), caller,
                 Respond([request, respond = std::move(respond)](Reply reply) { respond(std::move(reply)); }));
         }};

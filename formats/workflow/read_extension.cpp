@@ -52,7 +52,7 @@ std::string pattern_of_glob(std::string_view glob) {
 std::expected<std::string, std::string> pattern_of_regex(const std::string& regex) {
   RE2::Options options(RE2::Quiet);
   options.set_max_mem(kMaxRegexBytes);
-  const std::string pattern = ".*(?i:" + regex + ").*";
+  std::string pattern = ".*(?i:" + regex + ").*";
   for (const std::string& text : {regex, pattern}) {
     const RE2 compiled(text, options);
     if (!compiled.ok()) return std::unexpected("invalid regular expression: " + to_valid_utf8(compiled.error()));

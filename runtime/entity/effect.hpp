@@ -35,7 +35,7 @@ class Effects {
   // `perform` takes (const Request&, const EffectCall&) and returns an EffectResult of some message.
   template <class Request, class Perform>
   void add(Perform perform) {
-    performers_[Request::descriptor()] = [perform](const EffectCall& call) -> EffectResult<Body> {
+    performers_[Request::descriptor()] = [perform = std::move(perform)](const EffectCall& call) -> EffectResult<Body> {
       auto result = perform(static_cast<const Request&>(*call.request), call);
       if (!result) return std::unexpected(std::move(result.error()));
       return make_body(*std::move(result));

@@ -94,8 +94,9 @@ std::vector<std::string> command_line(const Member::Settings& settings, const Me
   return words;
 }
 
-// One commit is in flight at a time, so more processors only spin. An eager collector saves a fifth of the memory.
-const std::vector<std::string> kEnvironment{"GOMAXPROCS=1", "GOGC=25"};
+// One commit is in flight at a time. A second processor sends it on while the first syncs it, and more only spin. An
+// eager collector saves a fifth of the memory.
+const std::vector<std::string> kEnvironment{"GOMAXPROCS=2", "GOGC=25"};
 
 // The message of a log line that is fatal or tells of removal, or else the first line of a panic or of a refused flag.
 std::string cause_in(const std::string& output) {

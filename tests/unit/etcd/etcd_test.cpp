@@ -20,11 +20,11 @@ void append(Client& client, uint64_t number, const std::string& bytes = "entry")
   const Entry entry{number, bytes};
   const std::string expected = number == 1 ? "" : std::to_string(number - 1);
   const std::string next = std::to_string(number);
-  REQUIRE(*eventually([&] { return client.swap_head(expected, next, &entry, 2s); }) == next);
+  REQUIRE(*outcome_of([&] { return client.swap_head(expected, next, &entry, 2s); }) == next);
 }
 
 std::vector<uint64_t> numbers(Client& client, uint64_t first, uint64_t last) {
-  const auto entries = eventually([&] { return client.read_entries(first, last); });
+  const auto entries = outcome_of([&] { return client.read_entries(first, last); });
   std::vector<uint64_t> found;
   for (const Entry& entry : *entries) found.push_back(entry.number);
   return found;
@@ -100,16 +100,16 @@ TEST_CASE_FIXTURE(Members, "a first start that was cut short begins afresh") {
 TEST_CASE_FIXTURE(Members, "one member keeps the shared log") {
   Host& host = add();
   Client& client = host.client;
-  CHECK(*eventually([&] { return client.read_head(); }) == "");
+  CHECK(*outcome_of([&] { return client.read_head(); }) == "");
   eventually([&] { return client.check_fit(); });
   for (uint64_t number = 1; number <= 17; ++number) append(client, number);
 
   INFO("a swap from any other head changes nothing");
   const Entry stray{17, "stray"};
   for (const char* expected : {"", "16"}) {
-    CHECK(*eventually([&] { return client.swap_head(expected, "x", &stray, 2s); }) == "17");
+    CHECK(*outcome_of([&] { return client.swap_head(expected, "x", &stray, 2s); }) == "17");
   }
-  CHECK(eventually([&] { return client.read_entries(17, 17); })->at(0).bytes == "entry");
+  CHECK(outcome_of([&] { return client.read_entries(17, 17); })->at(0).bytes == "entry");
   CHECK(numbers(client, 15, 16) == std::vector<uint64_t>{15, 16});
 
   eventually([&] { return client.trim(15); });
@@ -118,7 +118,7 @@ TEST_CASE_FIXTURE(Members, "one member keeps the shared log") {
   CHECK(numbers(client, 1, 17) == std::vector<uint64_t>{17});
 
   for (uint64_t number = 18; number <= 20; ++number) append(client, number, std::string(journal::kMaxEntryBytes, 'x'));
-  CHECK(eventually([&] { return client.read_entries(20, 20); })->at(0).bytes.size() == journal::kMaxEntryBytes);
+  CHECK(outcome_of([&] { return client.read_entries(20, 20); })->at(0).bytes.size() == journal::kMaxEntryBytes);
   append(client, 21);
   eventually([&] { return client.trim(20); });
   for (int again = 0; again < 2; ++again) eventually([&] { return client.compact(); });
@@ -182,7 +182,7 @@ TEST_CASE_FIXTURE(
   Host& first = add();
   append(first.client, 1);
   Host& second = add();
-  CHECK(*eventually([&] { return first.client.add_learner(second.settings.peer_address); }) == second.id);
+  CHECK(*outcome_of([&] { return first.client.add_learner(second.settings.peer_address); }) == second.id);
   CHECK_FALSE(first.client.move(second.id, "127.0.0.1:1"));
   append(second.client, 2);
   Client learner_only("test/");
@@ -196,7 +196,7 @@ TEST_CASE_FIXTURE(
   promote(second);
   Host& third = add();
   promote(third);
-  const auto seats = eventually([&] { return third.client.seats(); });
+  const auto seats = outcome_of([&] { return third.client.seats(); });
   CHECK(std::ranges::count(*seats, false, &Client::Seat::learner) == 3);
 
   const pid_t paused = third.pid();
@@ -215,7 +215,7 @@ TEST_CASE_FIXTURE(
   first.member.reset();
   append(first.client, 4);
   for (int again = 0; again < 2; ++again) eventually([&] { return second.client.remove(first.id); });
-  const auto left = eventually([&] { return second.client.seats(); });
+  const auto left = outcome_of([&] { return second.client.seats(); });
   CHECK(left->size() == 2);
   CHECK(std::ranges::count(*left, third.settings.peer_address, &Client::Seat::peer_address) == 1);
 }

@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 
 // The bound only keeps a failure from hanging.
 template <class Attempt>
-auto eventually(Attempt attempt) {
+auto outcome_of(Attempt attempt) {
   const auto deadline = std::chrono::steady_clock::now() + 30s;
   for (;; std::this_thread::sleep_for(10ms)) {
     auto result = attempt();
@@ -30,6 +30,11 @@ auto eventually(Attempt attempt) {
     if constexpr (requires { result.error(); }) FAIL(result.error());
     FAIL("it did not come about");
   }
+}
+
+template <class Attempt>
+void eventually(Attempt attempt) {
+  std::ignore = outcome_of(std::move(attempt));
 }
 
 // A root, an intermediate, and the leaves that the intermediate signs.
@@ -116,7 +121,7 @@ struct Members {
                      .authority = authority.root()};
     place(host);
     if (hosts.size() == 1) return host;
-    host.id = *eventually([&] { return hosts[0].client.add_learner(host.settings.peer_address); });
+    host.id = *outcome_of([&] { return hosts[0].client.add_learner(host.settings.peer_address); });
     for (const Host& other : hosts) {
       if (&other != &host) host.settings.others.push_back(other.settings.peer_address);
     }
@@ -126,7 +131,7 @@ struct Members {
   Host& add() {
     Host& host = prepare();
     host.start();
-    host.id = *eventually([&] { return host.client.own_id(); });
+    host.id = *outcome_of([&] { return host.client.own_id(); });
     return host;
   }
 

@@ -44,7 +44,7 @@ class Storm : public Replicas {
     if (node.is(Standing::behind)) fetch_checkpoint(node);
     if (node.is(Standing::leading)) {
       require(epochs_.emplace(node->status().epoch, index).first->second == index, "an epoch has two leaders");
-      if (one_in(10)) (void)node->share();
+      if (one_in(10)) std::ignore = node->share();
     }
     if (!journals_[index]) journals_[index] = node->journal();
     for (size_t left = random_() % 4; left > 0 && journals_[index]; --left) commit(journals_[index]);
@@ -87,6 +87,7 @@ class Storm : public Replicas {
 
   void trim() {
     std::vector<uint64_t> synced;
+    synced.reserve(nodes.size());
     for (const Node& node : nodes) synced.push_back(node.replica ? node->status().synced : 0);
     std::ranges::sort(synced, std::greater());
     trimmed_ = std::max(trimmed_, synced[nodes.size() / 2]);
