@@ -14,6 +14,8 @@ void tune_libraries() {
   mallopt(M_TRIM_THRESHOLD, 4 << 20);
   // Each running step has a thread, and would have an arena.
   mallopt(M_ARENA_MAX, 4);
+  // Fast bins are merged again at every large allocation, which costs more than they save.
+  mallopt(M_MXFAST, 0);
 }
 
 }  // namespace troupe::cli

@@ -46,6 +46,8 @@ rocksdb::Options store_options() {
   options.write_buffer_size = 4 * kMebibyte;
   options.arena_block_size = kMebibyte / 8;
   options.max_write_buffer_number = 4;
+  options.memtable_whole_key_filtering = true;
+  options.memtable_prefix_bloom_size_ratio = 0.02;
   options.allow_concurrent_memtable_write = false;
   options.max_file_opening_threads = 1;
   options.max_open_files = 256;

@@ -58,7 +58,7 @@ void prepare_process() {
 }
 
 // A page that is needed again comes back from the page cache.
-void shed_startup_memory() {
+void shed_memory() {
   ::malloc_trim(0);
   const auto unmap_unwritable = [](dl_phdr_info* object, size_t /*size*/, void* /*data*/) {
     const auto page = static_cast<uintptr_t>(::sysconf(_SC_PAGESIZE));

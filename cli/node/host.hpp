@@ -20,7 +20,7 @@ unsigned actor_threads();
 
 // Before a node starts any thread.
 void prepare_process();
-// Gives back the memory that only starting needed, most of it pages of code.
-void shed_startup_memory();
+// Gives back the memory that an idle node does not need, most of it pages of code.
+void shed_memory();
 
 }  // namespace troupe::cli

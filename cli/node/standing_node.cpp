@@ -30,7 +30,7 @@ constexpr size_t kLogLinesKept = 1000;
 // Without a quorum a node never becomes ready, and must serve all the same.
 constexpr auto kReadinessPatience = 3s;
 constexpr auto kFirstReadinessPatience = 20s;
-constexpr auto kSettlingTime = 5s;
+constexpr auto kQuietSpell = 2s;
 
 // Jobs find the host's tools, and inherit nothing else.
 actors::Environment clean_environment() {
@@ -88,9 +88,7 @@ class StandingNode {
     bool stops = false;
     while (!stops && !is_ready() && std::chrono::steady_clock::now() < impatient_at) stops = is_stopped_within(2ms);
     if (!stops) announce();
-    stops = stops || is_stopped_within(kSettlingTime);
-    if (!stops) shed_startup_memory();
-    while (!stops) stops = is_stopped_within(1h);
+    while (!stops && !is_stopped_within(kQuietSpell)) shed_memory_if_quiet();
     return shut_down();
   }
 
@@ -99,6 +97,14 @@ class StandingNode {
     const int signal = signals_.await(patience);
     if (signal == SIGHUP) reload();
     return signal == SIGINT || signal == SIGTERM;
+  }
+
+  void shed_memory_if_quiet() {
+    const Coordinator* coordinator = assembly_->coordinator();
+    const uint64_t progress =
+        assembly_->worker().progress() + (coordinator != nullptr ? coordinator->report().applied() : 0);
+    if (std::exchange(last_progress_, progress) == progress && std::exchange(shed_at_, progress) != progress)
+      shed_memory();
   }
 
   std::string own_address() const {
@@ -274,6 +280,8 @@ class StandingNode {
   std::mutex mutex_;
   bool stopping_ = false;
   std::string published_;
+  uint64_t last_progress_ = 0;
+  uint64_t shed_at_ = 0;
   actors::Membership membership_;
   actors::Enrolment enrolment_;
   std::optional<Assembly> assembly_;

@@ -127,6 +127,10 @@ v1::Session Worker::session() const {
   return entity::stored_state<v1::LinkState>(*store_, actors::link_address()).value_or(v1::LinkState()).session();
 }
 
+uint64_t Worker::progress() const {
+  return entity::parse_stored<v1::KernelRecord>(store_->get(entity::keys::kKernel).value_or("")).last_number();
+}
+
 bool Worker::is_linked() const {
   const v1::Session now = session();
   return now.open() && now.round() > round_at_start_;

@@ -41,6 +41,8 @@ class Worker {
   void set_capacity(v1::Capacity capacity);
   // Its link has been through the handshake with a leader.
   bool is_linked() const;
+  // It grows with each message, timer and effect.
+  uint64_t progress() const;
   void send_heartbeat() { uplink_.poke(); }
   v1::Heartbeat heartbeat();
   std::filesystem::path spool_path(uint64_t offer) const;
